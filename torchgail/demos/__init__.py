@@ -1,0 +1,1 @@
+"""Demonstrations: the type, a reader for each format, and recording."""

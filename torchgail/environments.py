@@ -1,0 +1,65 @@
+"""Making environments, and knowing when one is exactly what its class says."""
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+
+from torchgail.errors import InputError
+from torchgail.spaces import one_line
+
+Env = gym.Env[Any, Any]
+EnvSource = str | Env | Callable[[], Env]
+
+# Evaluation and recording cut an episode here when the environment states no limit.
+FALLBACK_TIME_LIMIT = 1_000
+
+
+def make_env(source: EnvSource, **kwargs: Any) -> Env:
+    """Make an environment from an id or a factory. An instance is returned as it is."""
+    if isinstance(source, gym.Env):
+        return source
+    if not isinstance(source, str):
+        env = source() if callable(source) else source
+        if not isinstance(env, gym.Env):
+            raise InputError(
+                f"Expected a gymnasium.Env, its id or a function that makes one, but got "
+                f"{one_line(env)}. For chains side by side, pass an id or a function."
+            )
+        return env
+    try:
+        return gym.make(source, **kwargs)
+    except gym.error.DependencyNotInstalled as error:
+        raise InputError(f"Cannot make {source!r}: {one_line(error)}") from error
+    except (gym.error.Error, ImportError) as error:
+        raise InputError(
+            f"Cannot make the environment {source!r}: {one_line(error)} Give a registered "
+            "Gymnasium id, or module:Id to import the module that registers it."
+        ) from error
+    except (TypeError, ValueError, KeyError) as error:
+        raise InputError(
+            f"Cannot make {source!r} with the arguments {kwargs}: {one_line(error)}. "
+            "Correct the environment's arguments."
+        ) from error
+
+
+def is_unmodified(env: Env) -> bool:
+    """Tell whether `env` has only the wrappers that `gymnasium.make` adds to every id."""
+    harmless = (TimeLimit, OrderEnforcing, PassiveEnvChecker)
+    return all(type(wrapper) in harmless for wrapper in _wrappers(env))
+
+
+def time_limit(env: Env) -> int | None:
+    """Return the step at which `env` truncates an episode, where it says so."""
+    limits = [wrapper._max_episode_steps for wrapper in _wrappers(env) if type(wrapper) is TimeLimit]
+    if hasattr(env.unwrapped, "max_steps"):  # MiniGrid counts its own steps.
+        limits.append(operator.index(env.unwrapped.max_steps))
+    return min(limits, default=None)
+
+
+def _wrappers(env: Env) -> Iterator[Env]:
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env

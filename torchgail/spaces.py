@@ -1,0 +1,212 @@
+"""One layout for observations, shared by demonstrations, samplers and saved policies.
+
+An observation takes three forms:
+
+- raw: what the environment returns;
+- rows: a NumPy array with one row an observation. Tuple and Dict spaces give a structured
+  array, whose fields are the Dict's keys or "0", "1", ...;
+- inputs: what torch modules receive. A finite space gives state numbers (int64, [n]), a Box
+  keeps its shape (float32, [n, *shape]), and anything else is flattened with its categorical
+  parts one-hot (float32, [n, features]).
+"""
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from torchgail.errors import InputError
+
+Array = NDArray[Any]
+
+# A product of categorical parts with more states than this is treated as features, because
+# demonstrations would cover too little of a table.
+MAX_PRODUCT_STATES = 2_000
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """One array-valued part of an observation.
+
+    Attributes:
+        path: The Dict keys and Tuple positions that lead to it.
+        sizes: The number of values of each entry, flattened; empty for a Box.
+        starts: The lowest value of each entry, flattened; empty for a Box.
+    """
+
+    path: tuple[str | int, ...]
+    shape: tuple[int, ...]
+    dtype: str
+    sizes: tuple[int, ...] = ()
+    starts: tuple[int, ...] = ()
+
+    def column(self, rows: Array) -> Array:
+        """View this part of the rows, shape [n, *shape]."""
+        for key in self.path:
+            rows = rows[str(key)]
+        return rows
+
+    def pick(self, observation: Any) -> Any:
+        """Take this part from a raw observation."""
+        for key in self.path:
+            observation = observation[key]
+        return observation
+
+    def digits(self, rows: Array) -> Array:
+        """Return the categorical entries counted from 0, shape [n, entries]."""
+        values = self.column(rows).reshape(len(rows), len(self.sizes))
+        digits: Array = values.astype(np.int64) - self.starts
+        return digits
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """An environment's observation layout and its discrete actions."""
+
+    leaves: tuple[Leaf, ...]
+    num_actions: int
+    first_action: int
+
+    @classmethod
+    def of(cls, env: gym.Env[Any, Any]) -> Self:
+        actions = env.action_space
+        if not isinstance(actions, spaces.Discrete):
+            raise InputError(
+                f"{env_name(env)} has the action space {one_line(actions)}, but torchgail needs "
+                "Discrete actions. Choose another environment, or wrap this one in "
+                "gymnasium.wrappers.DiscretizeAction."
+            )
+        leaves = tuple(_leaves(env.observation_space, ()))
+        if not leaves:
+            raise InputError(
+                f"{env_name(env)} has the observation space {one_line(env.observation_space)}. "
+                "Wrap it to give Box, Discrete, MultiDiscrete, MultiBinary, Tuple or Dict."
+            )
+        return cls(leaves, int(actions.n), int(actions.start))
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        leaves = tuple(
+            Leaf(**{key: part if key == "dtype" else tuple(part) for key, part in leaf.items()})
+            for leaf in saved["leaves"]
+        )
+        return cls(leaves, saved["num_actions"], saved["first_action"])
+
+    @cached_property
+    def is_nested(self) -> bool:
+        return bool(self.leaves[0].path)
+
+    @cached_property
+    def row_dtype(self) -> np.dtype[Any]:
+        return _row_dtype(self.leaves, 0).base
+
+    @cached_property
+    def row_shape(self) -> tuple[int, ...]:
+        return () if self.is_nested else self.leaves[0].shape
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of values of every categorical entry."""
+        return tuple(size for leaf in self.leaves for size in leaf.sizes)
+
+    @cached_property
+    def num_states(self) -> int:
+        """The size of a finite space, and 0 for any other."""
+        states = math.prod(self.sizes)
+        is_small = len(self.sizes) == 1 or states <= MAX_PRODUCT_STATES
+        return states if is_small and all(leaf.sizes for leaf in self.leaves) else 0
+
+    def stack(self, observations: Sequence[Any] | Array) -> Array:
+        """Turn raw observations into rows. Rows pass through."""
+        if not self.is_nested:
+            return np.asarray(observations, self.row_dtype)
+        if isinstance(observations, np.ndarray) and observations.dtype == self.row_dtype:
+            return observations
+        rows = np.empty(len(observations), self.row_dtype)
+        for leaf in self.leaves:
+            leaf.column(rows)[...] = [leaf.pick(observation) for observation in observations]
+        return rows
+
+    def inputs(self, rows: Array) -> Array:
+        """Turn rows into what torch modules receive."""
+        if not self.sizes and not self.is_nested:
+            return rows.astype(np.float32)
+        if self.num_states:
+            digits = np.concatenate([leaf.digits(rows) for leaf in self.leaves], axis=1)
+            return np.asarray(np.ravel_multi_index(tuple(digits.T), self.sizes))
+        return np.concatenate([_features(leaf, rows) for leaf in self.leaves], axis=1)
+
+    def all_rows(self) -> Array:
+        """List a finite space, in the order of its state numbers."""
+        digits = np.stack(np.unravel_index(np.arange(self.num_states), self.sizes), axis=1)
+        rows = np.empty((self.num_states, *self.row_shape), self.row_dtype)
+        for leaf in self.leaves:
+            own, digits = np.split(digits, [len(leaf.sizes)], axis=1)
+            leaf.column(rows)[...] = (own + leaf.starts).reshape(-1, *leaf.shape)
+        return rows
+
+
+def env_name(env: gym.Env[Any, Any]) -> str:
+    spec = env.unwrapped.spec
+    return spec.id if spec else type(env.unwrapped).__name__
+
+
+def one_line(value: object) -> str:
+    return " ".join(str(value).split())
+
+
+def _leaves(space: gym.Space[Any], path: tuple[str | int, ...]) -> Iterator[Leaf]:
+    if isinstance(space, spaces.Dict):
+        for key, part in space.spaces.items():
+            yield from _leaves(part, (*path, key))
+    elif isinstance(space, spaces.Tuple):
+        for position, part in enumerate(space.spaces):
+            yield from _leaves(part, (*path, position))
+    elif isinstance(space, spaces.Box):
+        yield Leaf(path, space.shape, str(space.dtype))
+    elif isinstance(space, spaces.Discrete):
+        yield _categorical(space, path, space.n, space.start)
+    elif isinstance(space, spaces.MultiDiscrete):
+        yield _categorical(space, path, space.nvec, space.start)
+    elif isinstance(space, spaces.MultiBinary):
+        yield _categorical(space, path, np.full(space.shape, 2), np.zeros(space.shape, int))
+    elif path:
+        name = ".".join(map(str, path))
+        warnings.warn(
+            f"The observation field {name!r} is a {type(space).__name__}, which torchgail leaves "
+            "out. If the task depends on it, wrap the environment to turn it into numbers.",
+            stacklevel=1,
+        )
+
+
+def _categorical(space: gym.Space[Any], path: tuple[str | int, ...], sizes: Any, starts: Any) -> Leaf:
+    flat_sizes, flat_starts = (tuple(np.ravel(part).tolist()) for part in (sizes, starts))
+    return Leaf(path, np.shape(sizes), str(space.dtype), flat_sizes, flat_starts)
+
+
+def _row_dtype(leaves: Sequence[Leaf], depth: int) -> np.dtype[Any]:
+    if len(leaves[0].path) == depth:
+        return np.dtype((leaves[0].dtype, leaves[0].shape))
+    fields: dict[str, list[Leaf]] = {}
+    for leaf in leaves:
+        fields.setdefault(str(leaf.path[depth]), []).append(leaf)
+    return np.dtype([(name, _row_dtype(parts, depth + 1)) for name, parts in fields.items()])
+
+
+def _features(leaf: Leaf, rows: Array) -> Array:
+    if not leaf.sizes:
+        return leaf.column(rows).reshape(len(rows), math.prod(leaf.shape)).astype(np.float32)
+    one_hot = np.zeros((len(rows), sum(leaf.sizes)), np.float32)
+    offsets = np.cumsum(leaf.sizes) - leaf.sizes
+    np.put_along_axis(one_hot, leaf.digits(rows) + offsets, 1.0, axis=1)
+    return one_hot
