@@ -1,0 +1,26 @@
+"""Finite environments, batched classic control and scripted experts.
+
+Importing this package registers `torchgail/GridWorld-v0` and `torchgail/Garnet-v0`. It happens on
+every `import torchgail`, so nothing here may load numba, scipy or torch at import time.
+"""
+
+import gymnasium as gym
+
+from .batched import BatchedEnv, load_batched_kernels, make_batched
+from .garnet import Garnet
+from .grid_world import GridWorld
+from .table_env import Outcomes, TableEnv
+
+__all__ = [
+    "BatchedEnv",
+    "Garnet",
+    "GridWorld",
+    "Outcomes",
+    "TableEnv",
+    "load_batched_kernels",
+    "make_batched",
+]
+
+# GridWorld's time limit depends on its map, so it truncates episodes itself.
+gym.register("torchgail/GridWorld-v0", entry_point=f"{__name__}:GridWorld")
+gym.register("torchgail/Garnet-v0", entry_point=f"{__name__}:Garnet", max_episode_steps=100)

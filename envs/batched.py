@@ -1,0 +1,65 @@
+"""The interface of batched environments, and the choice of one to stand in for Gymnasium's."""
+
+from abc import ABC, abstractmethod
+from importlib import import_module
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from .arguments import checked_integer
+
+
+class BatchedEnv(ABC):
+    """Copies of one environment stepped together, with no rewards, time limit or autoreset.
+
+    `state` and the caller's `rng` determine everything that follows. Reset each copy before its
+    first step and after it terminates.
+    """
+
+    def __init__(self, size: int, state_size: int, rng: np.random.Generator) -> None:
+        self.size = checked_integer("size", size, 1)
+        self.rng = rng
+        self._state = np.zeros((self.size, state_size))
+
+    @property
+    def state(self) -> NDArray[np.float64]:
+        """The live state, shape [size, k]. Assigning copies the values in."""
+        return self._state
+
+    @state.setter
+    def state(self, state: NDArray[np.float64]) -> None:
+        if np.shape(state) != self._state.shape:
+            raise ValueError(
+                f"A state of shape {np.shape(state)} does not fit this batch. "
+                f"Use one of shape {self._state.shape}."
+            )
+        self._state = np.array(state, dtype=np.float64, order="C")
+
+    @abstractmethod
+    def reset(self, mask: NDArray[np.bool_]) -> NDArray[np.float32]:
+        """Restart the copies in `mask` [size], and observe those alone: [mask.sum(), d]."""
+
+    @abstractmethod
+    def step(
+        self, actions: NDArray[np.int64]
+    ) -> tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]:
+        """Return new arrays of observations [size, d], terminated [size] and truncated [size]."""
+
+
+def make_batched(env: gym.Env[Any, Any], size: int, rng: np.random.Generator) -> BatchedEnv | None:
+    """Batch an unwrapped, unmodified CartPole, Acrobot or MountainCar; otherwise return None."""
+    if not type(env).__module__.startswith("gymnasium.envs.classic_control."):
+        return None  # without paying for numba's import
+    from .classic_control import BATCHED_CLASSES
+
+    for batched_class in BATCHED_CLASSES:
+        if batched_class.reproduces(env):
+            return batched_class(size, rng)
+    return None
+
+
+def load_batched_kernels() -> None:
+    """Load the compiled kernels now, so that a timed `make_batched` does not have to."""
+    import_module(".classic_control", __package__)
