@@ -7,6 +7,7 @@ every `import torchgail`, so nothing here may load numba, scipy or torch at impo
 import gymnasium as gym
 
 from .batched import BatchedEnv, load_batched_kernels, make_batched
+from .experts import scripted_expert
 from .garnet import Garnet
 from .grid_world import GridWorld
 from .table_env import Outcomes, TableEnv
@@ -19,6 +20,7 @@ __all__ = [
     "TableEnv",
     "load_batched_kernels",
     "make_batched",
+    "scripted_expert",
 ]
 
 # GridWorld's time limit depends on its map, so it truncates episodes itself.
