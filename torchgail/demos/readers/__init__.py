@@ -1,0 +1,1 @@
+"""One reader a format. Each returns unchecked columns and leaves their meaning to others."""
