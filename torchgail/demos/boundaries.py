@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from torchgail.demos.columns import Place
+from torchgail.demos.columns import END_FLAGS, Place
 from torchgail.errors import InputError
 from torchgail.spaces import Array
 
-END_FLAGS = ("terminations", "truncations", "dones", "terminals")
 _NUMBERING = ("episode_starts", "episode_ids", "steps")
 _SORT = "Sort the rows by episode, then by step."
 

@@ -26,6 +26,9 @@ SPELLINGS = {
     "steps": "steps step timesteps timestep",
     "episode_returns": "episodereturns eprets",
 }
+OBSERVATIONS = ("observations", "next_observations")
+END_FLAGS = ("terminations", "truncations", "dones", "terminals")
+FLAGS = (*END_FLAGS, "episode_starts")
 
 
 def row_number(row: int) -> str:

@@ -10,7 +10,7 @@ from torchgail.demos.columns import Columns
 from torchgail.demos.demonstrations import Demonstrations, check_count
 from torchgail.demos.ends import Ends
 from torchgail.demos.opening import opened
-from torchgail.demos.readers.detection import read_path
+from torchgail.demos.readers.detection import read_pair, read_path
 from torchgail.demos.readers.in_memory import read_arrays, read_episodes
 from torchgail.demos.readers.npz import OWN_FORMAT
 from torchgail.demos.validation import blaming, checked
@@ -113,10 +113,11 @@ def _load(source: Any, actions: Any, env: Env, ends: Ends, report: list[str]) ->
 
 
 def _read(source: Any, actions: Any, spaces: Spaces) -> Columns | Demonstrations:
+    source, actions = (Path(x).expanduser() if _is_path(x) else x for x in (source, actions))
     if actions is not None:
-        return read_arrays({"observations": source, "actions": actions})
-    if _is_path(source):
-        return read_path(Path(source).expanduser(), spaces)
+        return read_pair(source, actions, spaces)
+    if isinstance(source, Path):
+        return read_path(source, spaces)
     if isinstance(source, Demonstrations):
         return source
     if hasattr(source, "keys"):

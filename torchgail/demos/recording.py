@@ -46,7 +46,8 @@ def play_episodes(expert: Any, env: Env, *, seed: int = 0) -> Iterator[Demonstra
     observation, _ = env.reset(seed=int(seed))
     while True:
         # Copies, because some environments write every observation into one buffer.
-        seen, actions, rewards = [copy.deepcopy(observation)], [], []
+        seen, rewards = [copy.deepcopy(observation)], []
+        actions: list[int] = []
         terminated = truncated = False
         while not (terminated or truncated):
             actions.append(_valid_action(act(observation), spaces, env, len(actions)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from torchgail.demos.columns import listed
+from torchgail.demos.columns import OBSERVATIONS, listed
 from torchgail.errors import InputError
 from torchgail.spaces import Array, Leaf, Spaces, one_line
 
@@ -14,7 +14,7 @@ from torchgail.spaces import Array, Leaf, Spaces, one_line
 def as_array(values: Any, name: str, spaces: Spaces | None = None) -> Array:
     """Make a column into an array of at least one axis, without casting its values."""
     try:
-        if spaces and spaces.is_nested and "observations" in name and _is_nested(values):
+        if spaces and spaces.is_nested and name in OBSERVATIONS and _is_nested(values):
             return _gather(values, spaces)
         array = np.asarray(values)
         if array.dtype == object:
@@ -55,6 +55,11 @@ def leaf_columns(values: Array, name: str, spaces: Spaces) -> list[Array]:
 
 def table_width(spaces: Spaces) -> int:
     return sum(math.prod(leaf.shape) for leaf in spaces.leaves)
+
+
+def row_size(spaces: Spaces) -> int:
+    """Return the bytes that one observation takes."""
+    return spaces.row_dtype.itemsize * math.prod(spaces.row_shape)
 
 
 def leaf_name(name: str, leaf: Leaf) -> str:

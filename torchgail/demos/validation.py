@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from torchgail.demos.columns import Place, listed, row_number
+from torchgail.demos.columns import FLAGS, OBSERVATIONS, Place, listed, row_number
 from torchgail.demos.demonstrations import EPISODE_FIELDS, ROW_FIELDS, Demonstrations
 from torchgail.demos.limits import SizeBudget
-from torchgail.demos.rows import as_array, leaf_columns, leaf_name
+from torchgail.demos.rows import as_array, leaf_columns, leaf_name, row_size
 from torchgail.environments import Env
 from torchgail.errors import InputError
 from torchgail.spaces import Array, Leaf, Spaces, env_name
 
-FLAGS = ("terminations", "truncations", "dones", "terminals", "episode_starts")
 _OTHER_ENV = "Check that the demonstrations come from this environment."
 
 
@@ -41,7 +40,7 @@ def checked(demos: Demonstrations, spaces: Spaces) -> Demonstrations:
     columns: dict[str, Any] = check_columns(given, spaces)
     if not columns["terminations"][-1] and not columns["truncations"][-1]:
         columns["truncations"] = np.append(columns["truncations"][:-1], True)
-    demos = replace(demos, **{"rewards": None, **columns})
+    demos = replace(demos, rewards=columns.pop("rewards", None), **columns)
     per_episode: dict[str, Any] = {
         name: one_number_each(as_array(value, name), name, demos.num_episodes, "episode")
         for name in EPISODE_FIELDS
@@ -62,8 +61,8 @@ def check_columns(
     if not steps:
         raise InputError("expected at least one step, but found none. Record the episodes again.")
     # Casting can widen a small file: one byte a value on disk may be eight in memory.
-    row_size = spaces.row_dtype.itemsize * math.prod(spaces.row_shape)
-    sizes = (row_size if "observations" in name else 1 if name in FLAGS else 8 for name in arrays)
+    widths = dict.fromkeys(FLAGS, 1) | dict.fromkeys(OBSERVATIONS, row_size(spaces))
+    sizes = (widths.get(name, 8) for name in arrays)
     SizeBudget().spend(steps * sum(sizes), f"{steps:,} steps")
 
     columns = {}
@@ -73,7 +72,7 @@ def check_columns(
                 f"`{name}` has {len(values):,} rows, but `actions` has {steps:,}. "
                 "Give every column one row a step."
             )
-        if "observations" in name:
+        if name in OBSERVATIONS:
             columns[name] = _rows(values, name, spaces, place)
             continue
         values = one_number_each(values, name, steps, "step")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from torchgail.demos.columns import Columns, find_columns, listed, recognise
+from torchgail.demos.columns import END_FLAGS, Columns, find_columns, listed, recognise
 from torchgail.demos.readers.episodes import join_episodes
 from torchgail.demos.rows import as_array
 from torchgail.demos.validation import blaming
@@ -53,7 +53,7 @@ def _episode_columns(entries: Mapping[str, Any], spaces: Spaces) -> dict[str, Ar
     actions = as_array(given["actions"], "actions")
     is_last = np.arange(len(actions)) == len(actions) - 1
     # A flag may be given once for the whole episode, as imitation's `terminal` is.
-    for flag in given.keys() & {"terminations", "truncations", "dones", "terminals"}:
+    for flag in given.keys() & END_FLAGS:
         if np.isscalar(given[flag]):
             given[flag] = is_last * given[flag]
     if not given.keys() & {"terminations", "dones", "terminals"}:
