@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +20,10 @@ from torchgail.spaces import Array, Spaces, env_name
 
 def assemble(source: Columns, env: Env, spaces: Spaces, ends: Ends) -> Demonstrations:
     """Check the columns and find the episodes. Assumptions are added to `source.notes`."""
-    returns = source.arrays.pop("episode_returns", None)
-    columns = check_columns(source.arrays, spaces, source.place)
-    source.arrays.clear()  # Frees whatever was cast.
+    columns = {name: values for name, values in source.arrays.items() if _is_column(name, values)}
+    source.arrays.clear()  # So that whatever is cast can be freed.
+    returns = columns.pop("episode_returns", None)
+    columns = check_columns(columns, spaces, source.place)
     last_rows = find_last_rows(columns, time_limit(env), source.place)
     unflagged = np.zeros(len(columns["actions"]), bool)
     demos = Demonstrations(
@@ -42,12 +44,12 @@ def assemble(source: Columns, env: Env, spaces: Spaces, ends: Ends) -> Demonstra
     if (times := sparse_times(columns, last_rows)) is not None:
         source.notes.append("The step numbers have gaps, so rows are weighted by them.")
         demos = replace(demos, times=times, original_lengths=times[last_rows] + 1)
-    if limit := omits_time_outs(columns) and time_limit(env):
-        source.notes.append(f"Time-outs are not marked, so episodes are split at {limit} steps.")
+    if omits_time_outs(columns) and not flagged_rows(columns)[last_rows[:-1]].all():
+        source.notes.append("Time-outs are not marked, so episodes are split at the time limit.")
     returns = _matching_returns(returns, len(last_rows), source.notes)
     finished = _finished(columns, last_rows, returns)
 
-    terminated = stated_terminations(columns, last_rows)
+    terminated = stated_terminations(columns, last_rows, env)
     if terminated is None:
         # Lengths say nothing about an end when rows are missing.
         terminated = infer_terminations(columns, last_rows, finished, env) & (times is None)
@@ -86,6 +88,12 @@ def override_ends(demos: Demonstrations, env: Env, ends: Ends) -> Demonstrations
     )
     _set_ends(demos, last_rows, terminated)
     return demos
+
+
+def _is_column(name: str, values: Any) -> bool:
+    """Tell columns from a file's notes about itself, such as `episodes = 10`."""
+    is_single = values is None or np.isscalar(values) or getattr(values, "ndim", 1) == 0
+    return not is_single or name in ("observations", "actions")
 
 
 def _set_ends(demos: Demonstrations, last_rows: Array, terminated: Array) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -166,7 +166,7 @@ class Demonstrations:
         """Write a plain .npz to exactly this path, whole or not at all."""
         whole = replace(self, episode_returns=self._returns())
         values = {field.name: getattr(whole, field.name) for field in fields(whole)}
-        arrays = {name: np.asarray(value) for name, value in values.items() if value is not None}
+        arrays: dict[str, Any] = {k: np.asarray(v) for k, v in values.items() if v is not None}
         if pickled := [name for name, array in arrays.items() if array.dtype.hasobject]:
             raise InputError(
                 f"Cannot save {path}: `{pickled[0]}` holds Python objects, expected numbers. "
@@ -178,7 +178,7 @@ class Demonstrations:
             target.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with partial.open("wb") as file:
-                    np.savez(file, format_version=FORMAT_VERSION, **arrays)  # type: ignore[arg-type]
+                    np.savez(file, format_version=FORMAT_VERSION, **arrays)
                 partial.replace(target)
             finally:
                 partial.unlink(missing_ok=True)

@@ -19,10 +19,13 @@ Ends = Literal["auto", "terminated", "truncated"]
 _ROUND_LIMIT = 50  # People choose time limits that are multiples of this.
 
 
-def stated_terminations(columns: Mapping[str, Array], last_rows: Array) -> Array | None:
+def stated_terminations(columns: Mapping[str, Array], last_rows: Array, env: Env) -> Array | None:
     """Return which episodes terminated, if the source says."""
     if "terminations" in columns:
-        return np.asarray(columns["terminations"][last_rows])
+        is_lone = columns.keys().isdisjoint({"truncations", "dones"})
+        # A lone flag at the very time limit may be an old-style `done` under a new name.
+        in_doubt = np.diff(last_rows, prepend=-1) == time_limit(env)
+        return np.asarray(columns["terminations"][last_rows] & ~(in_doubt & is_lone))
     if "truncations" in columns and columns.keys() & {"dones", "terminals"}:
         return np.asarray((flagged_rows(columns) & ~columns["truncations"])[last_rows])
     return None
@@ -39,14 +42,14 @@ def infer_terminations(
         terminated &= lengths < lengths.max()
     if "truncations" in columns:
         terminated &= ~columns["truncations"][last_rows]
-    if has_table(env):
+    if _has_table(env):
         for episode, row in enumerate(last_rows):
             if len(outcomes := _possible_ends(columns, row, env)) == 1:
                 terminated[episode] = outcomes.pop()
     return terminated
 
 
-def has_table(env: Env) -> bool:
+def _has_table(env: Env) -> bool:
     is_finite = isinstance(env.observation_space, gym.spaces.Discrete)
     return is_finite and is_unmodified(env) and isinstance(getattr(env.unwrapped, "P", None), dict)
 
@@ -56,11 +59,10 @@ def _possible_ends(columns: Mapping[str, Array], row: int, env: Env) -> set[bool
     table = env.get_wrapper_attr("P")
     following = columns.get("next_observations")
     try:
+        outcomes = table[columns["observations"][row]][columns["actions"][row]]
         return {
             bool(terminated)
-            for chance, state, _, terminated in table[columns["observations"][row]][
-                columns["actions"][row]
-            ]
+            for chance, state, _, terminated in outcomes
             if chance > 0 and (following is None or state == following[row])
         }
     except (LookupError, TypeError, ValueError):  # Another kind of table, under the same name.

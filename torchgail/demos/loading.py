@@ -1,7 +1,7 @@
 """Loading demonstrations from whatever holds them."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -81,14 +81,9 @@ def _parts(source: Any, actions: Any) -> list[tuple[Any, Any]]:
 
 
 def _is_list_of_sources(source: Any) -> bool:
-    if isinstance(source, str | Mapping) or not hasattr(source, "__len__"):
+    if not isinstance(source, Sequence) or isinstance(source, str) or not source:
         return False
-    return (
-        isinstance(source, Iterable)
-        and getattr(source, "ndim", 1) == 1
-        and len(source) > 0  # type: ignore[arg-type]
-        and all(_is_path(part) or isinstance(part, Demonstrations) for part in source)
-    )
+    return all(_is_path(part) or isinstance(part, Demonstrations) for part in source)
 
 
 def _is_path(source: Any) -> bool:

@@ -83,11 +83,10 @@ def _is_flat(observation: Any) -> bool:
 
 def _gather(values: Any, spaces: Spaces) -> Array:
     # As in Gymnasium's vector environments, a dict or a tuple of arrays is a batch.
+    is_tuple_space = isinstance(spaces.leaves[0].path[0], int)
     is_batch = isinstance(values, Mapping) or (
-        isinstance(values, tuple) and isinstance(values[0], np.ndarray | Mapping)
-        and len(values) == len({leaf.path[0] for leaf in spaces.leaves})
-        and isinstance(spaces.leaves[0].path[0], int)
-    )  # fmt: skip
+        is_tuple_space and isinstance(values, tuple) and isinstance(values[0], np.ndarray | Mapping)
+    )
     return pack(
         {
             leaf: np.asarray(leaf.pick(values) if is_batch else [leaf.pick(raw) for raw in values])

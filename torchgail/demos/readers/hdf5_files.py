@@ -47,8 +47,6 @@ class Hdf5File:
             )
         if dataset.is_virtual or dataset.external:
             raise _not_stored_here(name, "stored in another file")
-        if not dataset.shape:
-            raise InputError(f"`{name}` is a single value, expected one a step. Store an array.")
         self._budget.spend(dataset.nbytes, f"`{name}`")
         return dataset
 

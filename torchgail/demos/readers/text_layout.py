@@ -1,6 +1,7 @@
 """Working out how a text table is laid out, from its first lines."""
 
 import csv
+import json
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -8,9 +9,8 @@ from pathlib import Path
 from typing import TextIO
 
 from torchgail.demos.columns import listed, recognise
-from torchgail.errors import InputError, import_extra
+from torchgail.errors import InputError
 
-_SAMPLE_BYTES = 2**16
 _SAMPLE_LINES = 200
 _DELIMITERS = (";", "\t", ",", "|", " ")
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
@@ -28,7 +28,7 @@ class TextLayout:
     """
 
     path: Path
-    encoding: str | None
+    encoding: str
     delimiter: str
     decimal: str
     skipped: int
@@ -41,8 +41,8 @@ class TextLayout:
 
 def find_layout(path: Path, *, has_header: bool) -> TextLayout:
     with path.open("rb") as file:
-        charsets = import_extra("charset_normalizer", "formats", "Reading CSV files")
-        encoding = charsets.detect(file.read(_SAMPLE_BYTES))["encoding"]
+        # Tells UTF-8, -16 and -32 apart. Any other encoding spells numbers as UTF-8 does.
+        encoding = json.detect_encoding(file.read(4))
     with _open(path, encoding) as text:
         lines = list(islice(iter(lambda: text.readline(2**20), ""), _SAMPLE_LINES))
     splits = {delimiter: _split(lines, delimiter) for delimiter in _DELIMITERS}
@@ -64,12 +64,15 @@ def find_layout(path: Path, *, has_header: bool) -> TextLayout:
         start = next((line for line, row in enumerate(rows) if _is_data(row)), len(rows))
     start = next((line for line in range(start, len(rows)) if any(rows[line])), len(rows))
     if start == len(rows):
-        raise InputError("expected rows of numbers, but found none. Record the episodes again.")
+        raise InputError(
+            f"expected rows of plain numbers, but found none; the file starts with "
+            f"{listed(lines[:2])}. Save one row of numbers a step."
+        )
     decimal = _decimal_mark(rows, start, delimiter)
     return TextLayout(path, encoding, delimiter, decimal, start, header, rows[start])
 
 
-def _open(path: Path, encoding: str | None) -> TextIO:
+def _open(path: Path, encoding: str) -> TextIO:
     return path.open(encoding=encoding, errors="replace")
 
 

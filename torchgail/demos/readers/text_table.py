@@ -155,11 +155,8 @@ def _numbers(cells: Any, per_cell: int, layout: TextLayout, may_be_empty: bool) 
     is_bad = np.asarray(np.isnan(numbers).any(axis=1))
     if may_be_empty:  # A column left empty throughout is simply absent.
         is_bad &= ~(cells.isna() | cells.isin(["nan", "NaN"])).to_numpy()
-    mark = "comma" if layout.decimal == "," else "point"
-    expected = (
-        f"a number (with a decimal {mark}, if any)" if per_cell == 1 else f"{per_cell} numbers"
-    )
-    _refuse(cells, is_bad, layout, expected)
+    expected = "a number" if per_cell == 1 else f"a list of {per_cell} numbers"
+    _refuse(cells, is_bad, layout, f"{expected} like 2 or 0{layout.decimal}5")
     return numbers
 
 
@@ -167,9 +164,9 @@ def _parse_text(cells: Any, per_cell: int, decimal: str) -> Array:
     """Read the cells that the fast parser left as text. What is not a number becomes NaN."""
     numbers = np.full((len(cells), per_cell), np.nan)
     for row, cell in enumerate(cells.tolist()):
-        text = str(cell).strip().strip("[]()").casefold().replace("−", "-")
+        text = str(cell).strip().strip("[]").casefold().replace("−", "-")
         if per_cell > 1:
-            parts = text.replace(",", " ").split()
+            parts = text.strip("()").replace(",", " ").split()
         elif decimal == "," and isinstance(cell, str):
             parts = [] if "." in text else [text.replace(",", ".")]
         else:
