@@ -155,8 +155,7 @@ class Demonstrations:
         # steps of a repeated route and the same phase of a periodic one.
         offsets = np.arange(len(counts)) % np.minimum(counts, every)
         kept = _positions(counts) % every == np.repeat(offsets, counts)
-        whole = replace(self._with_times(), episode_returns=self._returns())
-        sparse = whole._take(ROW_FIELDS, np.flatnonzero(kept))
+        sparse = self._with_times()._take(ROW_FIELDS, np.flatnonzero(kept))
         last_kept = np.cumsum(kept)[self.last_rows] - 1
         sparse.terminations[last_kept] = self._terminated()
         sparse.truncations[last_kept] = ~self._terminated()
@@ -207,7 +206,9 @@ class Demonstrations:
         return _positions(self._row_counts()) if self.times is None else self.times
 
     def _with_times(self) -> Self:
-        return replace(self, times=self._times(), original_lengths=self.episode_lengths)
+        """Write down what can no longer be worked out once rows are left out."""
+        lengths, returns = self.episode_lengths, self._returns()
+        return replace(self, times=self._times(), original_lengths=lengths, episode_returns=returns)
 
     def _returns(self) -> Array | None:
         is_whole = self.has_boundaries and self.times is None

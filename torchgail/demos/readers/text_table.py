@@ -106,7 +106,6 @@ def _blocks(layout: TextLayout, label_positions: list[int]) -> Iterator[Any]:
                 na_values=[""],
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                float_precision="round_trip",
                 low_memory=False,
                 chunksize=max(1, _BLOCK_CELLS // width),
             )
