@@ -3,7 +3,7 @@ import pytest
 
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.demos.loading import load_demonstrations
-from torchgail.errors import InputError
+from torchgail.errors import InputError, TorchgailError
 
 
 def episodes(*ends):
@@ -100,6 +100,6 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     path = tmp_path / "expert.npz"
     path.write_bytes(b"old")
     monkeypatch.setattr(np, "savez", fill_the_disk)
-    with pytest.raises(InputError, match="No space left"):
+    with pytest.raises(TorchgailError, match="No space left"):
         episodes((2, True)).save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]

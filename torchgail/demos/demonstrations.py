@@ -1,7 +1,6 @@
 """Expert steps, and the weights that make them comparable with a discounted occupancy."""
 
 import os
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral
@@ -11,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from torchgail.errors import InputError
+from torchgail.files import write_atomically
 from torchgail.spaces import Array
 
 FORMAT_VERSION = 1
@@ -171,20 +171,8 @@ class Demonstrations:
                 f"Cannot save {path}: `{pickled[0]}` holds Python objects, expected numbers. "
                 "Pass the demonstrations through load_demonstrations first."
             )
-        target = Path(path).expanduser()
-        partial = target.parent / f".{uuid.uuid4().hex}.partial"
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with partial.open("wb") as file:
-                    np.savez(file, format_version=FORMAT_VERSION, **arrays)
-                partial.replace(target)
-            finally:
-                partial.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"Cannot save {path}: {error.strerror}. Choose a file that can be written."
-            ) from error
+        with write_atomically(Path(path).expanduser()) as file:
+            np.savez(file, format_version=FORMAT_VERSION, **arrays)
 
     def summary(self) -> str:
         """Describe the set in one line."""
