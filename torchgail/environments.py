@@ -53,7 +53,9 @@ def is_unmodified(env: Env) -> bool:
 
 def time_limit(env: Env) -> int | None:
     """Return the step at which `env` truncates an episode, where it says so."""
-    limits = [wrapper._max_episode_steps for wrapper in _wrappers(env) if type(wrapper) is TimeLimit]
+    limits = [
+        wrapper._max_episode_steps for wrapper in _wrappers(env) if type(wrapper) is TimeLimit
+    ]
     if hasattr(env.unwrapped, "max_steps"):  # MiniGrid counts its own steps.
         limits.append(operator.index(env.unwrapped.max_steps))
     return min(limits, default=None)

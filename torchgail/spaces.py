@@ -126,6 +126,23 @@ class Spaces:
         is_small = len(self.sizes) == 1 or states <= MAX_PRODUCT_STATES
         return states if is_small and all(leaf.sizes for leaf in self.leaves) else 0
 
+    def require_same(self, other: Self, owner: str) -> None:
+        """Refuse to use what `owner` learned on these spaces in an environment with `other`."""
+        if self._outline() != other._outline():
+            raise InputError(
+                f"{owner} is for {self._outline()}, but the environment has {other._outline()}. "
+                "Use the environment that it was made for."
+            )
+
+    def _outline(self) -> str:
+        parts = [
+            (f"{leaf.sizes} values from {leaf.starts}" if leaf.sizes else f"shape {leaf.shape}")
+            + "".join(f" at [{key!r}]" for key in leaf.path)
+            for leaf in self.leaves
+        ]
+        actions = f"{self.num_actions} actions from {self.first_action}"
+        return f"observations of {', '.join(parts)} and {actions}"
+
     def stack(self, observations: Sequence[Any] | Array) -> Array:
         """Turn raw observations into rows. Rows pass through."""
         if not self.is_nested:
@@ -135,6 +152,28 @@ class Spaces:
         rows = np.empty(len(observations), self.row_dtype)
         for leaf in self.leaves:
             leaf.column(rows)[...] = [leaf.pick(observation) for observation in observations]
+        return rows
+
+    def checked_rows(self, observations: Sequence[Any] | Array) -> Array:
+        """Do `stack` for observations that may not belong to this space."""
+        try:
+            rows = self.stack(observations)
+        except (ValueError, TypeError, KeyError, IndexError, OverflowError) as error:
+            raise InputError(
+                f"These observations do not fit the space that was trained on: {one_line(error)}. "
+                "Pass them as that environment returns them."
+            ) from error
+        if not rows.ndim or rows.shape[1:] != self.row_shape:
+            raise InputError(
+                f"Expected observations of shape {self.row_shape}, but got {rows.shape[1:]}. "
+                "`predict` takes one observation and `probs` a batch."
+            )
+        for leaf in self.leaves:
+            if leaf.sizes and ((digits := leaf.digits(rows)) % leaf.sizes != digits).any():
+                raise InputError(
+                    f"An observation lies outside the space that was trained on, of sizes "
+                    f"{leaf.sizes} starting at {leaf.starts}. Use that environment's observations."
+                )
         return rows
 
     def inputs(self, rows: Array) -> Array:
@@ -189,7 +228,9 @@ def _leaves(space: gym.Space[Any], path: tuple[str | int, ...]) -> Iterator[Leaf
         )
 
 
-def _categorical(space: gym.Space[Any], path: tuple[str | int, ...], sizes: Any, starts: Any) -> Leaf:
+def _categorical(
+    space: gym.Space[Any], path: tuple[str | int, ...], sizes: Any, starts: Any
+) -> Leaf:
     flat_sizes, flat_starts = (tuple(np.ravel(part).tolist()) for part in (sizes, starts))
     return Leaf(path, np.shape(sizes), str(space.dtype), flat_sizes, flat_starts)
 

@@ -1,0 +1,1 @@
+"""Evaluation, the optimality gap, the theorems' constants, and pictures."""

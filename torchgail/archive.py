@@ -1,0 +1,78 @@
+"""The file format of policies, rewards and checkpoints: NumPy arrays and JSON in one zip.
+
+Nothing in it is pickled, and the zip's checksums reveal damage.
+"""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from torchgail.errors import InputError
+from torchgail.files import write_atomically
+from torchgail.spaces import Array, one_line
+
+FORMAT_VERSION = 1
+MAX_BYTES = 8 * 2**30
+
+
+def write_archive(path: Path, kind: str, contents: Any) -> None:
+    """Write nested dicts and lists of numbers, strings, arrays and tensors."""
+    arrays: dict[str, Any] = {}
+
+    def set_aside(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, torch.Tensor | np.ndarray):
+            raise InputError(
+                f"Cannot save a {type(value).__name__} in {path}. Name only numbers, arrays, "
+                "tensors, lists, dicts and modules in a part's `saved`."
+            )
+        name = str(len(arrays))
+        if isinstance(value, np.ndarray):
+            arrays[name] = value
+            return {"__array__": name}
+        arrays[name] = value.detach().cpu().numpy()
+        return {"__tensor__": name}
+
+    header = {"kind": kind, "format_version": FORMAT_VERSION, "contents": contents}
+    arrays["header"] = np.frombuffer(json.dumps(header, default=set_aside).encode(), np.uint8)
+    with write_atomically(path) as file:
+        np.savez(file, **arrays)
+
+
+def read_archive(path: Path, kind: str, device: torch.device | str = "cpu") -> Any:
+    """Read what `write_archive` wrote, with tensors on `device`."""
+    if not path.is_file():
+        raise InputError(f"There is no {kind} at {path}. Give a run folder or a saved {kind}.")
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
+                raise ValueError(f"it expands past the limit of {MAX_BYTES // 2**30} GiB")
+            header = json.loads(
+                arrays["header"].tobytes(), object_hook=lambda node: _fetch(node, arrays, device)
+            )
+        found, version, contents = header["kind"], header["format_version"], header["contents"]
+    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError, OSError) as error:
+        raise InputError(
+            f"{path} is damaged or is not a torchgail {kind} ({one_line(error)}). "
+            "Restore it from a copy, or train again."
+        ) from error
+    if found != kind:
+        raise InputError(f"{path} holds a {found}, not a {kind}. Give the {kind} file.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, but this torchgail reads up to "
+            f"{FORMAT_VERSION}. Upgrade torchgail."
+        )
+    return contents
+
+
+def _fetch(node: dict[str, Any], arrays: Any, device: torch.device | str) -> Any:
+    if "__tensor__" in node:
+        return torch.from_numpy(arrays[node["__tensor__"]]).to(device)
+    array: Array | dict[str, Any] = arrays[node["__array__"]] if "__array__" in node else node
+    return array

@@ -1,0 +1,1 @@
+"""Finite models: reading them from Gymnasium, exact values and occupancies, planning."""

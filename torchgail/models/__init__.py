@@ -1,0 +1,1 @@
+"""Torch modules: encoders, policies, rewards and regularisers."""

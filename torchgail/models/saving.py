@@ -1,0 +1,79 @@
+"""What policies and rewards share: taking raw observations, saving and loading."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from torchgail.archive import read_archive, write_archive
+from torchgail.errors import DivergenceError, InputError
+from torchgail.models.networks import device_of, seeded_torch
+from torchgail.spaces import Array, Spaces, one_line
+
+
+class SavedModule(nn.Module):
+    """A module that knows its spaces and the options that rebuild it."""
+
+    kind: ClassVar[str]
+
+    def __init__(self, spaces: Spaces, **options: Any) -> None:
+        super().__init__()
+        self.spaces = spaces
+        self.own_modules = [name for name, value in options.items() if isinstance(value, nn.Module)]
+        self.options = {
+            name: list(value) if isinstance(value, Sequence) else value
+            for name, value in options.items()
+            if value is not None and name not in self.own_modules
+        }
+
+    def inputs(self, observations: Sequence[Any] | Array) -> Tensor:
+        """Check and encode raw observations."""
+        rows = self.spaces.checked_rows(observations)
+        return torch.from_numpy(self.spaces.inputs(rows)).to(device_of(self))
+
+    def all_states(self) -> Tensor:
+        return torch.arange(self.spaces.num_states, device=device_of(self))
+
+    def save(self, path: str | Path) -> None:
+        """Write the weights, the encoding and the architecture to one file."""
+        weights = self.state_dict()
+        if not all(weight.isfinite().all() for weight in weights.values()):
+            raise DivergenceError(
+                f"The {self.kind} has non-finite weights, so it was not saved. "
+                "Train again with smaller step sizes."
+            )
+        contents = {
+            "class": type(self).__name__,
+            "spaces": self.spaces.to_dict(),
+            "options": self.options,
+            "own_modules": self.own_modules,
+            "weights": dict(weights),
+        }
+        write_archive(Path(path), self.kind, contents)
+
+    @classmethod
+    def load(
+        cls, path: Path, known: Iterable[type[Self]], own_modules: Mapping[str, nn.Module]
+    ) -> Self:
+        path = path / f"{cls.kind}.npz" if path.is_dir() else path
+        saved = read_archive(path, cls.kind)
+        for name in saved["own_modules"]:
+            if name not in own_modules:
+                raise InputError(
+                    f"{path} was trained with your own {name}, whose code is not in the file. "
+                    f"Pass a fresh one: load_{cls.kind}(path, {name}=YourModule())."
+                )
+        try:
+            built = {kind.__name__: kind for kind in known}[saved["class"]]
+            with seeded_torch(np.random.default_rng(0)):
+                module = built(Spaces.from_dict(saved["spaces"]), **saved["options"], **own_modules)
+            module.cpu().load_state_dict(saved["weights"])
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"Cannot rebuild the {saved['class']} in {path}: {one_line(error)} "
+                "Pass the same modules that it was trained with, and no others."
+            ) from error
+        return module.eval()

@@ -1,0 +1,65 @@
+"""Options whose default depends on the problem, each declared once beside its check."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import field, fields
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+from torchgail.errors import InputError
+
+# In place of a step size: take the one that the paper's theorem prescribes.
+THEOREM = "theorem"
+
+
+class Check(NamedTuple):
+    expectation: str
+    passes: Callable[[Any], bool]
+
+    def __call__(self, name: str, value: Any) -> None:
+        if not self.passes(value):
+            raise InputError(f"{name} is {value!r}, but must be {self.expectation}.")
+
+
+def _number(expectation: str, test: Callable[[Any], bool], kind: type = Real) -> Check:
+    return Check(expectation, lambda x: isinstance(x, kind) and not isinstance(x, bool) and test(x))
+
+
+POSITIVE = _number("a number above 0", lambda x: 0 < x < math.inf)
+LIMIT = _number("a number above 0, or inf for no limit", lambda x: x > 0)
+NON_NEGATIVE = _number("a number, 0 or more", lambda x: 0 <= x < math.inf)
+FRACTION = _number("a number from 0 to 1", lambda x: 0 <= x <= 1)
+BELOW_ONE = _number("a number from 0 up to, but not including, 1", lambda x: 0 <= x < 1)
+DISCOUNT = _number("a number above 0 and below 1, such as 0.99", lambda x: 0 < x < 1)
+COUNT = _number("a whole number, 1 or more", lambda x: x >= 1, Integral)
+WHOLE = _number("a whole number, 0 or more", lambda x: x >= 0, Integral)
+FLAG = Check("true or false", lambda x: isinstance(x, bool))
+STEP_SIZE = Check("a number above 0, or 'theorem'", lambda x: x == THEOREM or POSITIVE.passes(x))
+
+
+def one_of(*choices: str) -> Check:
+    return Check("one of " + ", ".join(choices), lambda x: x in choices)
+
+
+def option(check: Check, default: Any, **by_trait: Any) -> Any:
+    """Declare a dataclass field that is None until `fill_defaults` sees the problem.
+
+    Args:
+        check: What a value must satisfy.
+        default: The value when no trait applies.
+        by_trait: Defaults for problems with these traits (see `Problem`); the first match wins.
+    """
+    return field(default=None, metadata={"check": check, "default": default, "traits": by_trait})
+
+
+def fill_defaults(part: Any, traits: Collection[str], prefix: str) -> None:
+    """Give a dataclass's unset options their defaults, and check all of them."""
+    for declared in fields(part):
+        if "check" not in declared.metadata:
+            continue
+        value = getattr(part, declared.name)
+        if value is None:
+            matches = (v for trait, v in declared.metadata["traits"].items() if trait in traits)
+            value = next(matches, declared.metadata["default"])
+            setattr(part, declared.name, value)
+        declared.metadata["check"](f"{prefix}.{declared.name}", value)

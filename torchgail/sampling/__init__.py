@@ -1,0 +1,1 @@
+"""The restart chain, and estimates of Q."""

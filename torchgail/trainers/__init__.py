@@ -1,0 +1,1 @@
+"""The loop, the trainers built on it, behaviour cloning and callbacks."""

@@ -1,0 +1,1 @@
+"""The reward step and the policy steps."""

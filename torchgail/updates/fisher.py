@@ -1,0 +1,95 @@
+"""Two ways to the natural gradient w = (F + λI)⁻¹ E[A ∇log π], neither of which forms F."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchgail.models.optimizer import flatten, gradients, trainable
+from torchgail.models.policies import Policy
+from torchgail.sampling.batches import ActionValues
+from torchgail.updates.policy_step import advantages
+
+
+class Scores:
+    """Products with J = ∇_θ log π(a|s), which has a row for each action of each input."""
+
+    def __init__(self, policy: Policy, inputs: Tensor) -> None:
+        self.weights = trainable(policy)
+        self.log_probs = policy(inputs)
+        # Jᵀu is linear in u, so its derivative in u multiplies by J.
+        self.probe = torch.zeros_like(self.log_probs, requires_grad=True)
+        product = (self.log_probs * self.probe).sum()
+        self.transposed = flatten(
+            torch.autograd.grad(product, self.weights, create_graph=True, materialize_grads=True)
+        )
+
+    def times(self, direction: Tensor) -> Tensor:
+        """Return Jw, shape [n, actions]."""
+        return gradients(self.transposed.dot(direction), [self.probe], keep_graph=True)[0]
+
+    def combine(self, coefficients: Tensor) -> Tensor:
+        """Return Jᵀc = Σ c(s, a) ∇log π(a|s), shape [weights]."""
+        total = (self.log_probs * coefficients).sum()
+        return flatten(gradients(total, self.weights, keep_graph=True))
+
+
+def conjugate_gradients(
+    scores: Scores, values: ActionValues, damping: float, steps: int, diagonal: Tensor | float = 1.0
+) -> Tensor:
+    """Solve for w by conjugate gradients, preconditioned by `diagonal`."""
+    mass = values.weights[:, None] * values.log_probs.exp()
+    residual = scores.combine(mass * advantages(values))
+    solution, search = torch.zeros_like(residual), residual / diagonal
+    error = initial_error = float(residual.dot(search))
+    for _ in range(steps):
+        if error <= initial_error * torch.finfo(residual.dtype).eps:
+            break
+        product = scores.combine(mass * scores.times(search)) + damping * search
+        length = error / search.dot(product)
+        solution, residual = solution + length * search, residual - length * product
+        scaled = residual / diagonal
+        previous, error = error, float(residual.dot(scaled))
+        search = scaled + error / previous * search
+    return solution
+
+
+def stochastic_approximation(
+    scores: Scores,
+    values: ActionValues,
+    damping: float,
+    steps: int,
+    step_size: float,
+    rng: np.random.Generator,
+) -> Tensor:
+    """Run Algorithm 3 on `steps` consecutive pieces of the trajectory.
+
+        W ← W + β_W mean[(Q(s, a) − ∇log π(a|s)·W) ∇log π(a|s) − Q(s, a) ∇log π(a'|s) − λW]
+
+    With exact occupancies there is no trajectory, and each mean is its expectation.
+    """
+    solution = torch.zeros_like(scores.transposed).detach()
+    for piece in np.array_split(values.trajectory, steps):
+        taken, baseline = _sample_actions(values, piece, rng) if len(piece) else _expected(values)
+        errors = taken * (values.q_values - scores.times(solution)) - baseline
+        solution = solution + step_size * (scores.combine(errors) - damping * solution)
+    return solution
+
+
+def _sample_actions(
+    values: ActionValues, states: np.typing.NDArray[np.int64], rng: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """Draw a and a' at each state. Returns the mass of each a, and the Q(s, a) charged to a'."""
+    log_probs, q_values = values.log_probs.cpu().numpy(), values.q_values.cpu().numpy()
+    noise = rng.gumbel(size=(2, len(states), log_probs.shape[1]))
+    actions, others = (log_probs[states] + noise).argmax(-1)
+    mass = float(values.weights.sum()) / len(states)  # Absorbed steps have no score.
+    taken, baseline = np.zeros_like(q_values), np.zeros_like(q_values)
+    np.add.at(taken, (states, actions), mass)
+    np.add.at(baseline, (states, others), mass * q_values[states, actions])
+    device = values.q_values.device
+    return torch.from_numpy(taken).to(device), torch.from_numpy(baseline).to(device)
+
+
+def _expected(values: ActionValues) -> tuple[Tensor, Tensor]:
+    taken = values.weights[:, None] * values.log_probs.exp()
+    return taken, taken * (values.q_values - advantages(values))
