@@ -12,8 +12,22 @@ from torchgail.models.policies import (
     SoftmaxPolicy,
     load_policy,
 )
-from torchgail.models.regularizers import L2, Combined, Regularizer, RewardPoint, VisitWeighted
-from torchgail.models.rewards import LinearReward, NetworkReward, Reward, TableReward, load_reward
+from torchgail.models.regularizers import (
+    L2,
+    Combined,
+    Concave,
+    Regularizer,
+    RewardPoint,
+    VisitWeighted,
+)
+from torchgail.models.rewards import (
+    LinearReward,
+    NetworkReward,
+    Reward,
+    SmoothReward,
+    TableReward,
+    load_reward,
+)
 from torchgail.sampling.batches import ActionValues, Sampling
 from torchgail.sampling.critic import Critic
 from torchgail.sampling.model_q import EstQ, ExactQ
@@ -37,6 +51,7 @@ __all__ = [
     "ActionValues",
     "BCTrainer",
     "Combined",
+    "Concave",
     "Critic",
     "Demonstrations",
     "DirectPolicy",
@@ -59,6 +74,7 @@ __all__ = [
     "RewardPoint",
     "Sampling",
     "SimplexStep",
+    "SmoothReward",
     "SoftmaxPolicy",
     "Spaces",
     "StepStats",

@@ -47,12 +47,32 @@ class L2(Regularizer):
 
     mu: float = option(POSITIVE, 1e-2, paper=1.0, finite=1e-5)
 
+    @property
+    def strength(self) -> float:
+        return self.mu
+
     def penalty(self, point: RewardPoint) -> Tensor:
-        return self.mu / 2 * point.displacement.dot(point.displacement)
+        return self.strength / 2 * point.displacement.dot(point.displacement)
 
     @property
     def depends_on_policy(self) -> bool:
         return False
+
+
+@dataclass(kw_only=True, eq=False)
+class Concave(L2):
+    """ψ = (μ + 2 L_r/(1 − γ))/2 ‖α − α₀‖², which makes F μ-strongly concave for every policy.
+
+    The second term outweighs the curvature of Σ (ν_E − ν_θ) r/(1 − γ), as ‖ν_E − ν_θ‖₁ ≤ 2. The
+    trainer sets `reward_curvature`, L_r, to the reward's bound, or failing that to an estimate.
+    """
+
+    mu: float = option(POSITIVE, 1.0)
+    reward_curvature = 0.0
+
+    @property
+    def strength(self) -> float:
+        return self.mu + 2 * self.reward_curvature / (1 - self.problem.gamma)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -92,5 +112,6 @@ class Combined(VisitWeighted, L2):
 REGULARIZERS: dict[str, type[Regularizer]] = {
     "combined": Combined,
     "l2": L2,
+    "concave": Concave,
     "visit": VisitWeighted,
 }

@@ -20,6 +20,7 @@ from torchgail.models.networks import (
     zero_linear,
 )
 from torchgail.models.saving import SavedModule
+from torchgail.models.smooth import TANH_CURVATURE, SmoothNetwork
 from torchgail.options import COUNT
 from torchgail.spaces import Array, Spaces
 
@@ -33,10 +34,14 @@ class Reward(SavedModule):
     kind = "reward"
     is_linear = False  # In α.
     is_tabular = False  # Each state has weights of its own.
+    gradient_bound: float | None = None  # Assumption 4's C_r, if a nonlinear reward has one.
+    curvature_bound: float | None = None  # Its L_r, which is 0 for a linear one.
 
     def __init__(self, spaces: Spaces, **options: Any) -> None:
         super().__init__(spaces, **options)
         self.absorbing = nn.Parameter(torch.zeros(1))
+        if self.is_linear:
+            self.curvature_bound = 0.0
 
     def pairs(self, inputs: Tensor) -> Tensor:
         """Return r at every action of every input, then at the absorbing state: [n·A + 1]."""
@@ -121,6 +126,24 @@ class NetworkReward(Reward):
         return rewards
 
 
+class SmoothReward(Reward):
+    """A `SmoothNetwork` of `width` units, for which the `Concave` regulariser is a guarantee."""
+
+    def __init__(
+        self, spaces: Spaces, *, width: int = 256, encoder: nn.Module | None = None
+    ) -> None:
+        super().__init__(spaces, width=width, encoder=encoder)
+        COUNT("reward.width", width)
+        self.network = SmoothNetwork(spaces, width, encoder)
+        self.is_tabular = self.network.encoder is None
+        self.curvature_bound = TANH_CURVATURE * self.network.scale
+        # Each weight's slope is at most 1/√width, and the absorbing reward's is 1.
+        self.gradient_bound = (len(self.network.change) + 1) ** 0.5
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.network.forward(inputs)
+
+
 class StateNetwork(nn.Module):
     """A tanh network on one-hot states.
 
@@ -164,6 +187,7 @@ REWARDS: dict[str, type[Reward]] = {
     "mlp": NetworkReward,
     "linear": LinearReward,
     "table": TableReward,
+    "smooth": SmoothReward,
 }
 
 

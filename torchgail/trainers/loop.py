@@ -45,9 +45,9 @@ class Trainer(BaseTrainer):
         gamma: γ. By default 1/(1 − γ) is the length of the expert's episodes.
         iterations: T, the iterations that `train` runs.
         policy: `direct`, `softmax`, `mlp`, or your module from inputs to logits.
-        reward: `mlp`, `linear`, `table`, or your module from inputs to a reward for each action.
+        reward: `mlp`, `linear`, `table`, `smooth`, or your module from inputs to r(s, ·).
         encoder: Your module from inputs to features. Each network gets a copy.
-        regularizer: `combined`, `l2`, `visit`, or a `Regularizer`.
+        regularizer: `combined`, `l2`, `visit`, `concave`, or a `Regularizer`.
         q: `exact`, `estq`, `critic`, or one of their classes with options.
         warm_start: Start from behaviour cloning.
         preset: `paper` takes the defaults of Algorithms 1 to 3 and the theorems.
@@ -119,7 +119,7 @@ class Trainer(BaseTrainer):
             )
             self.iterations = usual_iterations if iterations is None else iterations
             COUNT("iterations", self.iterations)
-            regularizer = regularizer or ("l2" if is_paper else "combined")
+            regularizer = regularizer or ("concave" if is_paper else "combined")
             self.regularizer = choose_part("regularizer", regularizer, REGULARIZERS).prepared(
                 problem
             )
