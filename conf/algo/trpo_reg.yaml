@@ -1,0 +1,5 @@
+defaults:
+  - trpo
+  - _self_
+
+entropy: 0.003

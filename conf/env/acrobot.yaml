@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  id: Acrobot-v1
+  kwargs: {}

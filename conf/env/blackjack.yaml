@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  id: Blackjack-v1
+  kwargs: {}

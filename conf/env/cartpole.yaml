@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  id: CartPole-v1
+  kwargs: {}

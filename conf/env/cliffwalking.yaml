@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  id: CliffWalking-v1
+  kwargs: {max_episode_steps: 200}

@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  id: torchgail/Garnet-v0
+  kwargs: {}

@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  id: torchgail/GridWorld-v0
+  kwargs: {}

@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  id: LunarLander-v3
+  kwargs: {}

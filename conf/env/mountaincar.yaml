@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  id: MountainCar-v0
+  kwargs: {}

@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  id: Taxi-v4
+  kwargs: {}

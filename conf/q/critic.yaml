@@ -1,0 +1,9 @@
+_target_: torchgail.Critic
+horizon: null
+trace: null
+fit_steps: null
+fit_rate: null
+batch: null
+expert_states: null
+correction: null
+gain: null

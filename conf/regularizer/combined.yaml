@@ -1,0 +1,5 @@
+_target_: torchgail.Combined
+mu: null
+kappa: null
+weighting: null
+epsilon: null

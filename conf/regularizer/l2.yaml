@@ -1,0 +1,2 @@
+_target_: torchgail.L2
+mu: null

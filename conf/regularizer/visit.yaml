@@ -1,0 +1,4 @@
+_target_: torchgail.VisitWeighted
+kappa: null
+weighting: null
+epsilon: null

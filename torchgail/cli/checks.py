@@ -1,0 +1,41 @@
+"""Refusing mistyped keys and bad values among those that the command line itself reads."""
+
+from torchgail.cli.config import Config, flatten
+from torchgail.cli.overrides import suggest
+from torchgail.errors import InputError
+from torchgail.options import COUNT, FLAG, WHOLE, Check
+
+TEXT = Check("text", lambda x: isinstance(x, str))
+PATHS = Check(
+    "a path or a list of paths",
+    lambda x: all(map(TEXT.passes, x)) and len(x) > 0 if isinstance(x, list) else TEXT.passes(x),
+)
+
+# Their keys are checked against the signature of the class that takes them.
+CLASS_SECTIONS = ("algo", "policy", "reward", "encoder", "regularizer", "q", "ascent", "sampling")
+SECTIONS = (*CLASS_SECTIONS, "env", "demos", "eval", "log", "checkpoint")
+
+# None leaves the check to the trainer or the loader.
+KEYS: dict[str, Check | None] = {
+    **dict.fromkeys(["gamma", "iterations", "warm_start", "preset", "resume", "demos.ends"]),
+    **dict.fromkeys(["device", "env.id"], TEXT),
+    **dict.fromkeys(["demos.path", "demos.actions"], PATHS),
+    **dict.fromkeys(["threads", "demos.episodes", "demos.subsample", "checkpoint.every"], COUNT),
+    **dict.fromkeys(["eval.every", "eval.episodes", "eval.final_episodes", "log.every"], COUNT),
+    **dict.fromkeys(["log.progress", "log.pictures", "log.gap", "log.assumptions"], FLAG),
+    "seed": WHOLE,
+}
+
+
+def check_config(config: Config) -> None:
+    for name in SECTIONS:
+        if not isinstance(config.get(name), dict):
+            example = "_target_=module.Class" if name in CLASS_SECTIONS else "KEY=VALUE"
+            raise InputError(f"{name} is a section, not a value. Set {name}.{example}.")
+    for key, value in flatten(config).items():
+        if key.partition(".")[0] in (*CLASS_SECTIONS, "origin") or key.startswith("env.kwargs."):
+            continue
+        if key not in KEYS:
+            raise InputError(f"There is no key {key}. {suggest(key, KEYS)}")
+        if (check := KEYS[key]) and value is not None:
+            check(key, value)

@@ -1,0 +1,125 @@
+"""Training with a run's callbacks, and writing what the run leaves behind."""
+
+import zlib
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+import torch
+
+from torchgail.cli.building import build_expert, build_trainer, env_source, resolved
+from torchgail.cli.config import Config, given
+from torchgail.cli.run_folder import RunFolder, write_json
+from torchgail.cli.signals import Interrupted, collecting_signals
+from torchgail.cli.summary import short_path, summarize
+from torchgail.demos.demonstrations import Demonstrations
+from torchgail.errors import InputError
+from torchgail.trainers.base import Callback, StepStats
+from torchgail.trainers.callbacks import Checkpoint, Evaluate, ProgressBar
+from torchgail.trainers.callbacks_tensorboard import TensorBoardLog
+from torchgail.trainers.loop import Trainer
+
+
+class Run:
+    """A trainer built from a config, at the point that its folder's checkpoint has reached."""
+
+    def __init__(self, config: Config, folder: RunFolder) -> None:
+        torch.set_num_threads(config["threads"] or torch.get_num_threads())
+        source = env_source(config["env"])
+        expert, builtin = build_expert(config, source)
+        self.folder, self.trainer = folder, build_trainer(config, source, expert)
+        self.config = resolved(config, self.trainer)
+        options = given(config["eval"], "every", "episodes")
+        self.evaluate = Evaluate(source, expert=builtin, **options)
+        self.log = TensorBoardLog(folder.path, config["log"]["every"])
+        self.callbacks: list[Callback] = [self.evaluate, self.log]
+        every = config["checkpoint"]["every"]
+        self.checkpoint = Checkpoint(folder.checkpoint, every, self.callbacks)
+        if isinstance(expert, Demonstrations):
+            self._require_same_demos(expert)
+        if folder.checkpoint.exists():
+            self._load()
+        else:
+            self._begin()
+        folder.result.unlink(missing_ok=True)
+        folder.error.unlink(missing_ok=True)
+        folder.write_config(self.config)
+
+    def finish(self, *, may_draw_progress: bool) -> None:
+        self._train(may_draw_progress and self.config["log"]["progress"])
+        self.trainer.policy.save(self.folder.policy)
+        if isinstance(self.trainer, Trainer):
+            self.trainer.reward.save(self.folder.reward)
+        result = self._result()
+        write_json(self.folder.result, result)
+        print(summarize(result, self.folder.path), flush=True)
+
+    def _require_same_demos(self, demos: Demonstrations) -> None:
+        checksum = 0
+        for column in (demos.observations, demos.actions, demos.terminations):
+            checksum = zlib.crc32(np.ascontiguousarray(column).view(np.uint8).data, checksum)
+        if self.config["origin"].setdefault("demos_checksum", checksum) != checksum:
+            raise InputError(
+                f"The demonstrations have changed since {self.folder.path} began. "
+                "Put the earlier ones back, or start a new run."
+            )
+
+    def _begin(self) -> None:
+        if self.folder.result.exists():
+            raise InputError(f"{self.folder.checkpoint} is gone. Restore it, or start a new run.")
+        untrained = self.evaluate.measure(self.trainer)
+        self.log.length = 0
+        self.log.write(0, untrained)
+        self.checkpoint.save(self.trainer)
+
+    def _load(self) -> None:
+        self.checkpoint.load(self.trainer)
+        done, planned = self.trainer.iteration, self.trainer.iterations
+        if done > planned:
+            raise InputError(
+                f"The run is past {planned} iterations. Set iterations={done} or more."
+            )
+        print(f"Resuming {short_path(self.folder.path)} at iteration {done} of {planned}.")
+
+    def _train(self, show_progress: bool) -> None:
+        trainer = self.trainer
+        # The trainer reports a non-finite update itself, with the setting to lower.
+        with (
+            collecting_signals() as signals,
+            closing(ProgressBar()) as bar,
+            np.errstate(all="ignore"),
+        ):
+
+            def stop_if_signalled(_: Any, __: StepStats) -> None:
+                if signals:
+                    trainer.stop()
+
+            shown = [bar] if show_progress else []
+            trainer.train(callbacks=[*self.callbacks, stop_if_signalled, *shown, self.checkpoint])
+        if signals:
+            raise Interrupted(
+                signals[0],
+                f"Stopped and saved at iteration {trainer.iteration}. "
+                f"Continue with resume={short_path(self.folder.path)}",
+            )
+
+    def _result(self) -> Config:
+        trainer, baseline = self.trainer, self.evaluate.baseline(self.trainer)
+        episodes = given(self.config["eval"], "final_episodes").values()
+        returns = self.evaluate.evaluator(trainer.policy, *episodes, seed=self.config["seed"])
+        return {
+            "env_id": self.config["env"]["id"],
+            "algo": trainer.name,
+            "seed": self.config["seed"],
+            "return_mean": returns.mean,
+            "return_std": returns.std,
+            "eval_episodes": returns.episodes,
+            "expert_return": baseline.mean_return,
+            "iterations": trainer.iteration,
+            "env_steps": int(trainer.env_steps),
+            "train_seconds": trainer.train_seconds,
+            "gamma": trainer.problem.gamma,
+            "occupancy_tv": baseline.occupancy_tv(trainer.policy),
+            "gap": None,
+            "curve": self.evaluate.curve,
+        }
