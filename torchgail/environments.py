@@ -2,12 +2,13 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from torchgail.errors import InputError
+from torchgail.options import COUNT
 from torchgail.spaces import one_line
 
 Env = gym.Env[Any, Any]
@@ -56,8 +57,9 @@ def time_limit(env: Env) -> int | None:
     limits = [
         wrapper._max_episode_steps for wrapper in _wrappers(env) if type(wrapper) is TimeLimit
     ]
-    if hasattr(env.unwrapped, "max_steps"):  # MiniGrid counts its own steps.
-        limits.append(operator.index(env.unwrapped.max_steps))
+    own_limit = getattr(env.unwrapped, "max_steps", None)  # MiniGrid counts its own steps.
+    if isinstance(own_limit, SupportsIndex) and (steps := operator.index(own_limit)) > 0:
+        limits.append(steps)
     return min(limits, default=None)
 
 
