@@ -2,13 +2,12 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any, cast
+from typing import Any, SupportsIndex
 
 import gymnasium as gym
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from torchgail.errors import InputError
-from torchgail.options import COUNT
 from torchgail.spaces import one_line
 
 Env = gym.Env[Any, Any]
