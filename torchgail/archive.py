@@ -17,6 +17,8 @@ from torchgail.spaces import Array, one_line
 
 FORMAT_VERSION = 1
 MAX_BYTES = 8 * 2**30
+# zipfile raises RuntimeError where a damaged flag asks for a password or an unknown compression.
+READ_ERRORS = (zipfile.BadZipFile, RuntimeError, KeyError, ValueError, TypeError, EOFError, OSError)
 
 
 def write_archive(path: Path, kind: str, contents: Any) -> None:
@@ -26,7 +28,8 @@ def write_archive(path: Path, kind: str, contents: Any) -> None:
     def set_aside(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
-        if not isinstance(value, torch.Tensor | np.ndarray):
+        is_plain_array = isinstance(value, np.ndarray) and not value.dtype.hasobject
+        if not (is_plain_array or isinstance(value, torch.Tensor)):
             raise InputError(
                 f"Cannot save a {type(value).__name__} in {path}. Name only numbers, arrays, "
                 "tensors, lists, dicts and modules in a part's `saved`."
@@ -52,11 +55,14 @@ def read_archive(path: Path, kind: str, device: torch.device | str = "cpu") -> A
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
                 raise ValueError(f"it expands past the limit of {MAX_BYTES // 2**30} GiB")
+            # NumPy trusts an array's header before the zip reaches that member's checksum.
+            if arrays.zip.testzip() is not None:
+                raise ValueError("a checksum is wrong")
             header = json.loads(
-                arrays["header"].tobytes(), object_hook=lambda node: _fetch(node, arrays, device)
+                bytes(arrays["header"]), object_hook=lambda node: _fetch(node, arrays, device)
             )
         found, version, contents = header["kind"], header["format_version"], header["contents"]
-    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError, OSError) as error:
+    except READ_ERRORS as error:
         raise InputError(
             f"{path} is damaged or is not a torchgail {kind} ({one_line(error)}). "
             "Restore it from a copy, or train again."
