@@ -49,7 +49,7 @@ def define_problem(
     expert = prepare_expert(expert, env, spaces, rng, as_table=model is not None)
     is_recorded = isinstance(expert, Demonstrations)
     with seeded_torch(rng):
-        encoder = None if encoder is None else _make(encoder, spaces=spaces)
+        encoder = None if encoder is None else make_module(encoder, spaces=spaces)
     problem = Problem(
         spaces=spaces,
         gamma=float(gamma or matched_gamma(expert, env, model)),
@@ -64,10 +64,10 @@ def define_problem(
 
 
 def choose_part(name: str, given: str | AnyPart, known: Mapping[str, type[AnyPart]]) -> AnyPart:
-    if isinstance(given, Part):
+    if isinstance(given, Part) and given.group == name:
         return given
     one_of(*known)(name, given)
-    return known[given]()
+    return known[str(given)]()
 
 
 def build_module(
@@ -79,7 +79,7 @@ def build_module(
         one_of(*known)(wrapper.kind, source)
         source = known[source]
     with seeded_torch(problem.rng):
-        module: Any = _make(source, spaces=problem.spaces, encoder=problem.encoder)
+        module: Any = make_module(source, spaces=problem.spaces, encoder=problem.encoder)
         if getattr(module, "kind", None) != wrapper.kind:
             module = wrapper(problem.spaces, network=module)
     module.spaces.require_same(problem.spaces, f"The {wrapper.kind}")
@@ -130,14 +130,14 @@ def _env_chain(source: EnvSource, env: Env, sampling: Sampling, horizon: int | N
     return EnvChain(GymnasiumBatch(envs, problem.spaces, problem.rng), len(envs), sampling, horizon)
 
 
-def _make(source: Any, **offered: Any) -> nn.Module:
+def make_module(source: Any, **offered: Any) -> nn.Module:
     """Call a class or function with those of the `offered` arguments that it names."""
     if callable(source) and not isinstance(source, nn.Module):
         named = inspect.signature(source).parameters
         source = source(**{k: v for k, v in offered.items() if k in named and v is not None})
     if not isinstance(source, nn.Module):
         raise InputError(f"Expected a torch module or a function that makes one, got {source!r}.")
-    return source
+    return source.eval()  # Before any trial call or copy, the critic's included.
 
 
 def _usable(device: str | torch.device) -> torch.device:

@@ -95,7 +95,7 @@ class BaseTrainer:
                 if checkpoint[key] != value:
                     raise ValueError(f"its {key} is {checkpoint[key]}, not {value}")
             restore(self, checkpoint["state"])
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        except (LookupError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(
                 f"{path} comes from a trainer with other settings ({one_line(error)}). "
                 "Build the trainer again with the settings that wrote it."

@@ -61,6 +61,7 @@ class Cloning:
             self.optimizer.minimize((self.policy(inputs) * targets).sum() / -BATCH, LEARNING_RATE)
 
 
+@torch.enable_grad()
 def warm_start_policy(policy: Policy, expert: Expert, problem: Problem) -> None:
     cloning = Cloning(policy, expert, problem, WARM_START_SMOOTHING)
     for _ in range(cloning.iterations):

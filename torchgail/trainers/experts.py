@@ -9,7 +9,7 @@ import torch
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.demos.recording import record_demonstrations
 from torchgail.demos.validation import check_demonstrations
-from torchgail.environments import FALLBACK_TIME_LIMIT, Env, time_limit
+from torchgail.environments import FALLBACK_TIME_LIMIT, Env, EnvSource, make_env, time_limit
 from torchgail.envs import scripted_expert
 from torchgail.errors import InputError
 from torchgail.mdp.model import FiniteMDP
@@ -28,8 +28,9 @@ GAMMA_RANGE = (0.9, 0.9995)
 UNKNOWN_LENGTH = 100
 
 
-def builtin_expert(env: Env) -> Policy | Callable[[Any], int] | None:
+def builtin_expert(env: EnvSource) -> Policy | Callable[[Any], int] | None:
     """Return the planned expert of a model, or the scripted one of a known id, if there is one."""
+    env = make_env(env)
     model = read_model(env.unwrapped)
     if model is not None and env.observation_space == env.unwrapped.observation_space:
         return table_policy(Spaces.of(env), plan(model))
@@ -38,7 +39,11 @@ def builtin_expert(env: Env) -> Policy | Callable[[Any], int] | None:
 
 def table_policy(spaces: Spaces, table: Any) -> Policy:
     """Make a policy of one action a state, shape [S], or of probabilities, shape [S, A]."""
-    table, shape = np.asarray(table, float), (spaces.num_states, spaces.num_actions)
+    shape = (spaces.num_states, spaces.num_actions)
+    try:
+        table = np.asarray(table, float)
+    except (TypeError, ValueError):  # Such as a list of episodes, which is refused below.
+        table = np.zeros(())
     if table.shape == shape[:1]:
         table = 1.0 * (table[:, None] == spaces.first_action + np.arange(shape[1]))
     if table.shape != shape or (table < 0).any() or not np.allclose(table.sum(1), 1):
