@@ -33,14 +33,18 @@ from torchgail.sampling.critic import Critic
 from torchgail.sampling.model_q import EstQ, ExactQ
 from torchgail.spaces import Spaces
 from torchgail.trainers.base import StepStats
+from torchgail.trainers.callbacks import Checkpoint, Evaluate, ProgressBar
+from torchgail.trainers.callbacks_tensorboard import TensorBoardLog
 from torchgail.trainers.cloning import BCTrainer
 from torchgail.trainers.experts import builtin_expert
 from torchgail.trainers.loop import Trainer
+from torchgail.trainers.true_reward import train_expert
 from torchgail.trainers.variants import FWPGTrainer, NPGTrainer, PPGTrainer, TRPOTrainer
 from torchgail.updates.ascent import RewardAscent
 from torchgail.updates.natural import NPG
 from torchgail.updates.policy_step import PolicyStep
 from torchgail.updates.simplex import FWPG, PPG, TRPO, SimplexStep
+from torchgail.wrappers import LearnedReward
 
 __all__ = [
     "FWPG",
@@ -50,6 +54,7 @@ __all__ = [
     "TRPO",
     "ActionValues",
     "BCTrainer",
+    "Checkpoint",
     "Combined",
     "Concave",
     "Critic",
@@ -57,9 +62,11 @@ __all__ = [
     "DirectPolicy",
     "DivergenceError",
     "EstQ",
+    "Evaluate",
     "ExactQ",
     "FWPGTrainer",
     "InputError",
+    "LearnedReward",
     "LinearReward",
     "NPGTrainer",
     "NetworkPolicy",
@@ -67,6 +74,7 @@ __all__ = [
     "PPGTrainer",
     "Policy",
     "PolicyStep",
+    "ProgressBar",
     "Regularizer",
     "Returns",
     "Reward",
@@ -80,6 +88,7 @@ __all__ = [
     "StepStats",
     "TRPOTrainer",
     "TableReward",
+    "TensorBoardLog",
     "TorchgailError",
     "Trainer",
     "VisitWeighted",
@@ -89,4 +98,5 @@ __all__ = [
     "load_policy",
     "load_reward",
     "record_demonstrations",
+    "train_expert",
 ]

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
-from torchgail.cli.config import Config, given
+from torchgail.cli.config import Config, given, suggest
 from torchgail.cli.imports import import_object
-from torchgail.cli.overrides import suggest
 from torchgail.demos.loading import load_demonstrations
 from torchgail.demos.recording import record_demonstrations
 from torchgail.environments import EnvSource, make_env
@@ -38,6 +38,12 @@ PARTS: dict[str, type[Part]] = {
 }
 FIXED_CLASSES = ("ascent", "sampling")
 SUPPLIED = ("spaces", "encoder", "network")  # Arguments that come from the trainer.
+
+
+def use_threads(count: int | None) -> None:
+    """One thread is the quickest for small networks, and lets a sweep's jobs share the cores."""
+    if count is not None:
+        torch.set_num_threads(count)
 
 
 def env_source(section: Config) -> EnvSource:

@@ -1,7 +1,6 @@
 """Refusing mistyped keys and bad values among those that the command line itself reads."""
 
-from torchgail.cli.config import Config, flatten
-from torchgail.cli.overrides import suggest
+from torchgail.cli.config import Config, flatten, suggest
 from torchgail.errors import InputError
 from torchgail.options import COUNT, FLAG, WHOLE, Check
 

@@ -1,6 +1,7 @@
 """A run's config as plain nested dicts."""
 
-from collections.abc import Mapping
+import difflib
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 Config = dict[str, Any]
@@ -18,3 +19,8 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Config:
 def given(section: Mapping[str, Any], *keys: str) -> Config:
     """Drop the nulls, so that Python's defaults apply. With `keys`, keep only those."""
     return {key: section[key] for key in keys or section if section.get(key) is not None}
+
+
+def suggest(key: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(key, list(known), n=1, cutoff=0.7)
+    return f"Did you mean {close[0]}?" if close else "--help lists the keys."

@@ -1,8 +1,6 @@
 """Smoothing over Hydra's key=value grammar, and saying its errors in one line."""
 
-import difflib
 import re
-from collections.abc import Iterable
 from importlib.resources import files
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -10,7 +8,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from yaml import safe_load
 
-from torchgail.cli.config import flatten
+from torchgail.cli.config import flatten, suggest
 from torchgail.errors import import_extra
 
 LAUNCHERS = {"joblib": "joblib", "submitit": "slurm"}  # The extra that installs each.
@@ -37,11 +35,6 @@ def require_launcher(argv: list[str]) -> None:
     for name, extra in LAUNCHERS.items():
         if any(argument.startswith(f"hydra/launcher={name}") for argument in argv):
             import_extra(f"hydra_plugins.hydra_{name}_launcher", extra, f"The {name} launcher")
-
-
-def suggest(key: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(key, list(known), n=1, cutoff=0.7)
-    return f"Did you mean {close[0]}?" if close else "--help lists the keys."
 
 
 def explain(error: Exception) -> str:

@@ -1,19 +1,23 @@
 """Training with a run's callbacks, and writing what the run leaves behind."""
 
+import warnings
 import zlib
 from contextlib import closing
 from typing import Any
 
 import numpy as np
-import torch
 
-from torchgail.cli.building import build_expert, build_trainer, env_source, resolved
+from torchgail.analysis.constants import measure_assumptions
+from torchgail.analysis.gap import GapMeter, optimality_gap, return_loss_bound
+from torchgail.analysis.gap_tracking import TrackGap
+from torchgail.cli.building import build_expert, build_trainer, env_source, resolved, use_threads
 from torchgail.cli.config import Config, given
 from torchgail.cli.run_folder import RunFolder, write_json
 from torchgail.cli.signals import Interrupted, collecting_signals
 from torchgail.cli.summary import short_path, summarize
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.errors import InputError
+from torchgail.mdp.solving import occupancy
 from torchgail.trainers.base import Callback, StepStats
 from torchgail.trainers.callbacks import Checkpoint, Evaluate, ProgressBar
 from torchgail.trainers.callbacks_tensorboard import TensorBoardLog
@@ -24,7 +28,7 @@ class Run:
     """A trainer built from a config, at the point that its folder's checkpoint has reached."""
 
     def __init__(self, config: Config, folder: RunFolder) -> None:
-        torch.set_num_threads(config["threads"] or torch.get_num_threads())
+        use_threads(config["threads"])
         source = env_source(config["env"])
         expert, builtin = build_expert(config, source)
         self.folder, self.trainer = folder, build_trainer(config, source, expert)
@@ -32,7 +36,7 @@ class Run:
         options = given(config["eval"], "every", "episodes")
         self.evaluate = Evaluate(source, expert=builtin, **options)
         self.log = TensorBoardLog(folder.path, config["log"]["every"])
-        self.callbacks: list[Callback] = [self.evaluate, self.log]
+        self.callbacks: list[Callback] = [self.evaluate, *self._gap_trackers(), self.log]
         every = config["checkpoint"]["every"]
         self.checkpoint = Checkpoint(folder.checkpoint, every, self.callbacks)
         if isinstance(expert, Demonstrations):
@@ -50,9 +54,25 @@ class Run:
         self.trainer.policy.save(self.folder.policy)
         if isinstance(self.trainer, Trainer):
             self.trainer.reward.save(self.folder.reward)
+            if self.config["log"]["assumptions"] or self.config["preset"] == "paper":
+                write_json(self.folder.assumptions, measure_assumptions(self.trainer).to_dict())
         result = self._result()
+        if self.config["log"]["pictures"] and self.evaluate.evaluator.model is not None:
+            self._draw(result)
         write_json(self.folder.result, result)
         print(summarize(result, self.folder.path), flush=True)
+
+    def _gap_trackers(self) -> list[Callback]:
+        if not self.config["log"]["gap"]:
+            return []
+        if GapMeter.of(self.trainer) is None:
+            warnings.warn(
+                "log.gap is ignored, since the optimality gap is unknown for these settings. It "
+                "needs GAIL on a transition model, and with demonstrations a linear reward.",
+                stacklevel=1,
+            )
+            return []
+        return [TrackGap(self.config["eval"]["every"] or -(-self.trainer.iterations // 20))]
 
     def _require_same_demos(self, demos: Demonstrations) -> None:
         checksum = 0
@@ -107,6 +127,8 @@ class Run:
         trainer, baseline = self.trainer, self.evaluate.baseline(self.trainer)
         episodes = given(self.config["eval"], "final_episodes").values()
         returns = self.evaluate.evaluator(trainer.policy, *episodes, seed=self.config["seed"])
+        gap, distance = optimality_gap(trainer), baseline.occupancy_tv(trainer.policy)
+        gamma = trainer.problem.gamma
         return {
             "env_id": self.config["env"]["id"],
             "algo": trainer.name,
@@ -118,8 +140,32 @@ class Run:
             "iterations": trainer.iteration,
             "env_steps": int(trainer.env_steps),
             "train_seconds": trainer.train_seconds,
-            "gamma": trainer.problem.gamma,
-            "occupancy_tv": baseline.occupancy_tv(trainer.policy),
-            "gap": None,
+            "gamma": gamma,
+            "occupancy_tv": distance,
+            "return_loss_bound": None if distance is None else return_loss_bound(distance, gamma),
+            "gap": gap and gap.value,
+            "gap_is_lower_bound": gap and bool(gap.is_lower_bound),
             "curve": self.evaluate.curve,
         }
+
+    def _draw(self, result: Config) -> None:
+        from torchgail.analysis.grid_picture import Behaviour, draw_grid, grid_of
+
+        trainer, expert = self.trainer, self.evaluate.baseline(self.trainer)
+        if (grid := grid_of(trainer.env)) is None:
+            return
+        assert expert.model is not None
+        assert expert.probs is not None
+        assert expert.occupancy is not None
+        known = "" if expert.mean_return is None else f": return {expert.mean_return:.3g}"
+        probs = trainer.policy.table()
+        behaviours = [
+            Behaviour(f"Expert{known}", expert.probs, expert.occupancy),
+            Behaviour(
+                f"Learner ({trainer.name}): return {result['return_mean']:.3g}",
+                probs,
+                occupancy(expert.model, probs, expert.gamma),
+            ),
+        ]
+        rewards = trainer.reward.table() if isinstance(trainer, Trainer) else None
+        draw_grid(self.folder.picture, grid, behaviours, rewards)

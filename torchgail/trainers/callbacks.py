@@ -37,7 +37,7 @@ class Evaluate:
     """Adds `eval/return`, `eval/expert_return` and `eval/occupancy_tv` to `stats.metrics`.
 
     Args:
-        env: An id, a function that makes the environment, or an instance that training does not use.
+        env: An id, a function that makes the environment, or an instance of its own.
         every: Iterations between evaluations. By default 20 a run if exact, and otherwise 10.
         episodes: How many to play each time, where there is no model.
         expert: Whom to compare with. By default, what the trainer learns from.

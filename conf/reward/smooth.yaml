@@ -1,0 +1,2 @@
+_target_: torchgail.SmoothReward
+width: null

@@ -1,0 +1,103 @@
+"""`torchgail record`: an expert's episodes, in our npz."""
+
+from contextlib import closing
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from torchgail.cli.arguments import Key, parse
+from torchgail.cli.config import Config, given
+from torchgail.cli.imports import import_object, working_in
+from torchgail.cli.run_folder import RunFolder
+from torchgail.environments import EnvSource, make_env
+from torchgail.errors import InputError
+from torchgail.options import COUNT, DISCOUNT, WHOLE, one_of
+
+USAGE = """Usage: torchgail record [key=value ...]
+
+Record an expert's episodes, for training with demos.path.
+
+  torchgail record env=cartpole out=cartpole.npz
+  torchgail record expert=outputs/RUN
+  torchgail record env.id=my_pkg:Maze-v0 expert=my_pkg:walk
+  torchgail record env.id=my_pkg:Maze-v0 expert=train"""
+KEYS = {
+    "env": Key("One of the environments of `torchgail train`"),
+    "env.id": Key("Or any Gymnasium id; for a saved run, its own by default"),
+    "env.kwargs.KEY": Key("An argument of the environment"),
+    "expert": Key("builtin, a run's folder, module:function, or train", default="builtin"),
+    "episodes": Key("How many to record", COUNT, 10),
+    "out": Key("The file to write, which must not exist", default="demos.npz"),
+    "seed": Key("Seeds the episodes and any training", WHOLE, 0),
+    "algo": Key("With expert=train, the policy step", one_of("ppg", "fwpg", "trpo", "npg")),
+    "iterations": Key("With expert=train, how long to train", COUNT),
+    "gamma": Key("With expert=train, the discount", DISCOUNT),
+}
+
+
+def main(argv: list[str]) -> None:
+    if (values := parse(argv, USAGE, KEYS)) is None:
+        return
+    out = Path(values["out"]).expanduser().absolute()
+    _require_free(out)
+    if values["expert"] != "train" and (unused := given(values, "algo", "iterations", "gamma")):
+        raise InputError(f"{next(iter(unused))} is for training an expert. Add expert=train.")
+    run = RunFolder(Path(values["expert"]).expanduser().resolve())
+    is_run = values["expert"] not in ("builtin", "train") and run.path.is_dir()
+    uses_runs_env = is_run and not given(values, "env", "env.id")
+    config = run.read_config() if uses_runs_env else {"env": _env_section(values)}
+    section = config["env"] | {"kwargs": config["env"]["kwargs"] | values["env.kwargs.KEY"]}
+    from torchgail.cli.building import env_source, use_threads
+    from torchgail.cli.saved_policy import saved_policy
+    from torchgail.demos.recording import record_demonstrations
+
+    use_threads(1)
+    with working_in(config["origin"]["working_dir"] if uses_runs_env else Path.cwd()):
+        source = env_source(section)
+        expert = saved_policy(run) if is_run else _expert(values, source)
+        demos = record_demonstrations(expert, source, **given(values, "episodes", "seed"))
+    _require_free(out)  # Again, since training an expert takes a while.
+    demos.save(out)
+    print(f"Wrote {values['out']}: {demos.summary()}")
+
+
+def _require_free(out: Path) -> None:
+    if out.exists():
+        raise InputError(f"{out} exists already. Choose another out=, or delete it first.")
+
+
+def _env_section(values: Config) -> Config:
+    if values["env"] is None and values["env.id"] is None:
+        raise InputError("No environment was given. Set env=NAME or env.id=ID.")
+    section: Config = {"kwargs": {}}
+    if values["env"] is not None:
+        group = (files("torchgail.conf") / "env").iterdir()
+        choices = {choice.name.removesuffix(".yaml"): choice for choice in group}
+        one_of(*sorted(choices))("env", values["env"])
+        section = yaml.safe_load(choices[values["env"]].read_text())["env"]
+    return section | ({} if values["env.id"] is None else {"id": values["env.id"]})
+
+
+def _expert(values: Config, source: EnvSource) -> Any:
+    from torchgail import api
+
+    name = values["expert"]
+    if name == "builtin":
+        if (expert := api.builtin_expert(make_env(source))) is None:
+            raise InputError(
+                "This environment has no built-in expert. Set expert=train, "
+                "expert=module:function or expert=RUN."
+            )
+        return expert
+    if name == "train":
+        step = getattr(api, values["algo"].upper())() if values["algo"] else None
+        options = given(values, "iterations", "gamma", "seed")
+        with closing(api.ProgressBar()) as bar:
+            return api.train_expert(source, step, callbacks=[bar], **options)
+    if ":" not in name:
+        raise InputError(
+            f"expert={name} is not a folder. Give builtin, train, module:function or a run."
+        )
+    return import_object("expert", name)
