@@ -1,0 +1,149 @@
+"""Driving a trainer, and how it treats the environment and the expert that it is given."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from gymnasium.envs.registration import EnvSpec
+from scipy import stats
+
+from tests.parts import TRAINERS, assert_same_weights, builtin_demos, tiny_trainer
+from tests.truth import random_env, random_probs, true_occupancy
+from torchgail import (
+    L2,
+    Critic,
+    ExactQ,
+    RewardAscent,
+    Sampling,
+    builtin_expert,
+    record_demonstrations,
+)
+from torchgail.sampling.env_batch import CompiledBatch
+
+EXPERT = random_probs(0)
+DEMOS = builtin_demos("CartPole-v1", episodes=1)
+
+
+class Counting(gym.Wrapper):
+    steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        return super().step(action)
+
+
+def test_train_finishes_the_plan_and_can_then_go_on():
+    trainer, seen = tiny_trainer(random_env(0), EXPERT, iterations=3), []
+    callbacks = [lambda _, stats: seen.append(stats.iteration)]
+    trainer.step()
+    trainer.train(callbacks=callbacks).train(callbacks=callbacks).train(2, callbacks)
+    assert seen == [2, 3, 4, 5]
+
+
+def test_a_callback_can_stop_training_until_the_next_call():
+    trainer = tiny_trainer(random_env(0), EXPERT, iterations=4)
+    assert trainer.train(callbacks=[lambda trainer, _: trainer.stop()]).iteration == 1
+    assert trainer.train().iteration == 4
+
+
+def test_statistics_describe_the_iteration():
+    env = random_env(0)
+    options = {
+        "sampling": Sampling(gradients="exact"),
+        "ascent": RewardAscent(steps=1, optimizer="plain", step_size=0.1, objective="value"),
+        "regularizer": L2(mu=0.5),
+    }
+    trainer = tiny_trainer(env, EXPERT, gamma=0.8, reward="table", **options).train(2)
+    probs, rewards, reported = trainer.policy.table(), trainer.reward.table(), trainer.step()
+    expert, learner = true_occupancy(env, EXPERT, 0.8), true_occupancy(env, probs, 0.8)
+    states = learner[:-1].reshape(4, 2).sum(1) / learner[:-1].sum()
+    expected = {
+        "objective": (expert - learner) @ rewards / 0.2 - 0.25 * rewards @ rewards,
+        "entropy": states @ stats.entropy(probs, axis=1),
+        "kl": states @ stats.entropy(probs, trainer.policy.table(), axis=1),
+        "reward_size": np.sqrt((expert + learner) @ rewards**2 / 2),
+    }
+    assert {name: getattr(reported, name) for name in expected} == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("algo", TRAINERS)
+def test_training_and_warm_starts_work_where_gradients_are_switched_off(algo):
+    with torch.no_grad():
+        quiet = tiny_trainer("CartPole-v1", DEMOS, algo, warm_start=algo == "trpo").train(1)
+    usual = tiny_trainer("CartPole-v1", DEMOS, algo, warm_start=algo == "trpo").train(1)
+    assert_same_weights(quiet, usual)
+
+
+def test_an_instance_keeps_its_wrappers_and_every_step_is_counted():
+    env = Counting(gym.make("CartPole-v1"))
+    assert tiny_trainer(env, DEMOS).train(2).env_steps == env.steps == 96
+
+
+def test_estqs_steps_are_counted_too():
+    exact, estq = (tiny_trainer(random_env(0), EXPERT, q=q).step() for q in ("exact", "estq"))
+    assert estq.env_steps > exact.env_steps > 0
+
+
+@pytest.mark.parametrize(
+    ("env", "batched", "is_compiled", "chains"),
+    [
+        ("CartPole-v1", True, True, 3),
+        ("CartPole-v1", False, False, 3),
+        ("WrappedPole-v0", True, False, 3),
+        (lambda: gym.make("CartPole-v1"), True, False, 3),
+        (gym.make("CartPole-v1"), True, False, 1),
+    ],
+)
+def test_only_an_unmodified_id_is_batched(monkeypatch, env, batched, is_compiled, chains):
+    spec = EnvSpec("WrappedPole-v0", lambda: Counting(gym.make("CartPole-v1").unwrapped))
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    trainer = tiny_trainer(env, DEMOS, sampling=Sampling(chains=3, batched=batched))
+    assert isinstance(trainer.sampler.envs, CompiledBatch) is is_compiled
+    assert trainer.sampler.rollout(trainer.policy).chains == chains
+
+
+def test_a_batched_environment_keeps_the_time_limit_of_its_id():
+    sampling = Sampling(steps=400, chains=1)
+    trainer = tiny_trainer(
+        "MountainCar-v0", builtin_demos("MountainCar-v0"), sampling=sampling, gamma=1 - 1e-12
+    )
+    rollout = trainer.sampler.rollout(trainer.policy)
+    assert np.flatnonzero(rollout.ended).tolist() == [199, 399]
+    assert not rollout.terminated.any()
+
+
+@pytest.mark.parametrize(
+    ("make", "kind"),
+    [
+        (lambda: random_env(0), ExactQ),
+        (lambda: Counting(random_env(0)), Critic),
+    ],
+)
+def test_the_critic_is_the_default_where_there_is_no_trustworthy_model(make, kind):
+    demos = record_demonstrations(lambda _: 0, random_env(0, max_steps=20), episodes=2)
+    assert type(tiny_trainer(make, demos).q) is kind
+
+
+@pytest.mark.parametrize("q", ["exact", "critic"])
+def test_an_environment_with_no_time_limit_trains_from_an_expert_that_never_finishes(q):
+    trainer = tiny_trainer("CliffWalking-v1", lambda _: 0, q=q).train(10)
+    assert trainer.policy.predict(36, deterministic=True) == 0
+
+
+def test_an_expert_may_be_a_policy_a_table_of_probabilities_or_a_list_of_actions():
+    policy = builtin_expert("FrozenLake-v1")
+    forms = policy, policy.table(), policy.table().argmax(1).tolist()
+    first, *others = (tiny_trainer("FrozenLake-v1", form).train(2) for form in forms)
+    for other in others:
+        assert_same_weights(first, other)
+
+
+def test_the_builtin_expert_is_found_from_an_id_too():
+    assert builtin_expert("CliffWalking-v1").predict(36) == 0
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_gamma_defaults_to_the_length_of_the_experts_episodes(is_recorded):
+    env = gym.make("CliffWalking-v1")
+    expert = builtin_demos("CliffWalking-v1") if is_recorded else builtin_expert(env)
+    assert tiny_trainer(env, expert, gamma=None).problem.gamma == pytest.approx(12 / 13, abs=1e-3)
