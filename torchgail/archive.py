@@ -53,6 +53,7 @@ def read_archive(path: Path, kind: str, device: torch.device | str = "cpu") -> A
         raise InputError(f"There is no {kind} at {path}. Give a run folder or a saved {kind}.")
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            assert arrays.zip is not None
             if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
                 raise ValueError(f"it expands past the limit of {MAX_BYTES // 2**30} GiB")
             # NumPy trusts an array's header before the zip reaches that member's checksum.

@@ -182,7 +182,13 @@ class Spaces:
             return rows.astype(np.float32)
         if self.num_states:
             digits = np.concatenate([leaf.digits(rows) for leaf in self.leaves], axis=1)
-            return np.asarray(np.ravel_multi_index(tuple(digits.T), self.sizes))
+            try:
+                return np.asarray(np.ravel_multi_index(tuple(digits.T), self.sizes))
+            except ValueError as error:
+                raise InputError(
+                    f"An observation lies outside the environment's space of sizes {self.sizes}. "
+                    "Correct its observation_space."
+                ) from error
         return np.concatenate([_features(leaf, rows) for leaf in self.leaves], axis=1)
 
     def all_rows(self) -> Array:

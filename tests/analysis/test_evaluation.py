@@ -44,6 +44,11 @@ def test_an_instance_is_scored_through_its_wrappers():
     assert evaluate(builtin_expert(env), doubled, episodes=3) == (-26, 0, 3)
 
 
+def test_a_factory_that_returns_one_instance_is_scored_as_that_instance():
+    env = short_env()
+    assert evaluate(POLICY, lambda: env, exact=False) == evaluate(POLICY, env, exact=False)
+
+
 def test_the_interval_is_students():
     sample = np.array([1.0, 4, 2, 8])
     interval = Returns(sample.mean(), sample.std(), 4).interval

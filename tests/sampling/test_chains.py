@@ -85,11 +85,18 @@ def test_truncations_restart_the_chain_and_never_absorb():
     assert chain.visits().weights[-1] == 0
 
 
-def test_a_non_finite_observation_is_reported():
-    env = SpaceEnv(gym.spaces.Box(-1, 1, (2,)))
-    env.points = [np.full(2, np.nan)] * 16
+@pytest.mark.parametrize(
+    ("space", "observation", "message"),
+    [
+        (gym.spaces.Box(-1, 1, (2,)), np.full(2, np.nan), "observation with NaN"),
+        (gym.spaces.Discrete(4), 4, "Correct its observation_space"),
+    ],
+)
+def test_an_impossible_observation_is_reported(space, observation, message):
+    env = SpaceEnv(space)
+    env.points = [observation] * 16
     problem = problem_of(env)
-    with pytest.raises(InputError, match="observation with NaN"):
+    with pytest.raises(InputError, match=message):
         env_chain([env], problem, 4).rollout(NetworkPolicy(problem.spaces))
 
 

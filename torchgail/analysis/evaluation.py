@@ -58,9 +58,11 @@ class Evaluator:
             if deterministic:
                 probs = np.eye(probs.shape[1])[probs.argmax(1)]
             return Returns(*exact_return(self.model, probs, self.limit), episodes=0)
-        if self.source is not self.envs[0]:
-            missing = min(episodes, SIDE_BY_SIDE) - len(self.envs)
-            self.envs += [make_env(self.source) for _ in range(missing)]
+        while len(self.envs) < min(episodes, SIDE_BY_SIDE):
+            env = make_env(self.source)
+            if env.unwrapped is self.envs[0].unwrapped:  # An instance plays one episode at a time.
+                break
+            self.envs.append(env)
         rng, returns = np.random.default_rng(seed), list[float]()
         while len(returns) < episodes:
             envs = self.envs[: episodes - len(returns)]
