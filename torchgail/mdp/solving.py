@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import linalg
 
-from torchgail.errors import DivergenceError
 from torchgail.mdp.model import FiniteMDP
 from torchgail.spaces import Array
 
@@ -73,10 +72,12 @@ def _solve(
     if not np.isfinite(target).all():
         return target
     # BiCGSTAB is the quicker, but it can break down on nearly deterministic chains.
-    for method in (linalg.bicgstab, linalg.lgmres):
+    for method, cycles in ((linalg.bicgstab, 2_000), (linalg.lgmres, 20)):
         with np.errstate(all="ignore"):
-            solution, _ = method(matrix, target, guess, rtol=tolerance, maxiter=2_000)
+            solution, _ = method(matrix, target, guess, rtol=tolerance, maxiter=cycles)
             residual = np.linalg.norm(matrix @ solution - target)
         if residual <= 1_000 * tolerance * np.linalg.norm(target):
             return solution
-    raise DivergenceError("The model's linear system did not converge. Lower gamma.")
+    # What defeats both is a chain that mixes slowly, such as a maze, and its factors stay sparse.
+    solution = linalg.spsolve(matrix, target)
+    return solution
