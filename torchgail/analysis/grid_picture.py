@@ -31,7 +31,7 @@ class Grid(NamedTuple):
 
     @property
     def is_detailed(self) -> bool:
-        return max(self.letters.shape) <= MAX_DETAILED_SIDE
+        return int(max(self.letters.shape)) <= MAX_DETAILED_SIDE
 
     @property
     def is_walkable(self) -> Array:
@@ -49,7 +49,7 @@ class Behaviour(NamedTuple):
 def grid_of(env: Env) -> Grid | None:
     core: Any = env.unwrapped
     if isinstance(core, FrozenLakeEnv | GridWorld):
-        return Grid(core.desc.astype(str), np.array([LEFT, DOWN, RIGHT, UP]))
+        return Grid(np.array(core.desc, str), np.array([LEFT, DOWN, RIGHT, UP]))
     if isinstance(core, CliffWalkingEnv):
         letters = np.full(core.shape, "F")
         letters[-1] = ["S", *"C" * (core.shape[1] - 2), "G"]
@@ -103,7 +103,7 @@ def _draw_arrows(axes: Axes, grid: Grid, probs: Array) -> None:
     across, down = grid.moves[actions].T * probs[rows, columns, actions] * 0.45 * stride
     if len(rows):
         units: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "units": "xy", "scale": 1}
-        head = {"headwidth": 3.5, "headlength": 3.5, "headaxislength": 3.2}
+        head: dict[str, Any] = {"headwidth": 3.5, "headlength": 3.5, "headaxislength": 3.2}
         axes.quiver(columns, rows, across, down, width=0.06 * stride, **units, **head)
 
 

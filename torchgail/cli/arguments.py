@@ -29,7 +29,9 @@ def parse(argv: list[str], usage: str, keys: Mapping[str, Key], bare: str = "") 
             default = "" if key.default is None else f" (default: {str(key.default).lower()})"
             print(f"  {name:<16}{key.meaning}{default}")
         return None
-    values = {name: {} if name.endswith(".KEY") else key.default for name, key in keys.items()}
+    values: Config = {
+        name: {} if name.endswith(".KEY") else key.default for name, key in keys.items()
+    }
     for argument in argv:
         name, equals, text = argument.lstrip("+").partition("=")
         section, _, last = name.rpartition(".")

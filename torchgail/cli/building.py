@@ -54,7 +54,7 @@ def env_source(section: Config) -> EnvSource:
         Spaces.of(env)
         if (grid := getattr(env.unwrapped, "desc", None)) is not None:
             with make_env(source) as other:
-                if not np.array_equal(grid, getattr(other.unwrapped, "desc", None)):
+                if not np.array_equal(grid, getattr(other.unwrapped, "desc", [])):
                     raise InputError(
                         f"{env_id} draws a new map each time it is made, so the expert's and the "
                         "learner's would differ. Give one, as in +env.kwargs.desc=[SFF,FHF,FFG]."

@@ -125,8 +125,8 @@ class Run:
 
     def _result(self) -> Config:
         trainer, baseline = self.trainer, self.evaluate.baseline(self.trainer)
-        episodes = given(self.config["eval"], "final_episodes").values()
-        returns = self.evaluate.evaluator(trainer.policy, *episodes, seed=self.config["seed"])
+        options = given({"episodes": self.config["eval"]["final_episodes"]})
+        returns = self.evaluate.evaluator(trainer.policy, seed=self.config["seed"], **options)
         gap, distance = optimality_gap(trainer), baseline.occupancy_tv(trainer.policy)
         gamma = trainer.problem.gamma
         return {

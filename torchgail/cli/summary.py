@@ -20,7 +20,8 @@ def summarize(result: Config, folder: Path) -> str:
     rows["saved in"] = str(short_path(folder))
     title = (
         f"{result['algo']} on {result['env_id']}, seed {result['seed']}: "
-        f"{result['iterations']:,} iterations, {result['env_steps']:,} steps, "
+        f"{result['iterations']:,} iteration{'s' * (result['iterations'] != 1)}, "
+        f"{result['env_steps']:,} steps, "
         f"{result['train_seconds']:.1f} s"
     )
     return "\n".join([title, *(f"  {name:<20}{value}" for name, value in rows.items())])

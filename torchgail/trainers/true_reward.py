@@ -18,10 +18,11 @@ from torchgail.demos.recording import record_demonstrations
 from torchgail.environments import Env, EnvSource, make_env
 from torchgail.errors import InputError
 from torchgail.models.optimizer import Adam
-from torchgail.models.policies import Policy
+from torchgail.models.policies import Policy, TablePolicy
 from torchgail.models.regularizers import Regularizer, RewardPoint
 from torchgail.models.rewards import Reward, TableReward
 from torchgail.sampling.batches import Sampling, Visits
+from torchgail.sampling.critic import Critic
 from torchgail.spaces import Array, Spaces
 from torchgail.trainers.base import Callback, StepStats
 from torchgail.trainers.callbacks import is_due
@@ -33,6 +34,7 @@ from torchgail.updates.simplex import TRPO
 ITERATIONS = 200
 STEPS = 1024  # In each iteration.
 FIT_RATE = 3e-3
+EXPLORATION = 0.1
 CONTESTS = 20  # How often the policy is scored, to keep the best.
 CONTEST_EPISODES = 20
 
@@ -134,6 +136,8 @@ def train_expert(
         iterations=iterations,
         reward="table" if spaces.num_states else "mlp",
         ascent=RewardRegression(tapped=tapped),
+        # A true reward may come much later than the action, so the critic has more to learn.
+        q=Critic(horizon=50, fit_steps=40),
         sampling=Sampling(steps=STEPS),
     )
     best_score, best_policy = -math.inf, trainer.policy
@@ -141,14 +145,21 @@ def train_expert(
     def keep_best(_: Trainer, stats: StepStats) -> None:
         nonlocal best_score, best_policy
         if is_due(trainer, None, CONTESTS):
-            score = stats.metrics["eval/return"] = evaluator(
-                trainer.policy, CONTEST_EPISODES, seed
-            ).mean
+            score = evaluator(trainer.policy, CONTEST_EPISODES, seed).mean
+            stats.metrics["eval/return"] = score
             if score >= best_score:
                 best_score, best_policy = score, copy.deepcopy(trainer.policy)
 
-    trainer.train(callbacks=[keep_best, *callbacks])
+    trainer.train(callbacks=[keep_best, _keep_exploring, *callbacks])
     return best_policy
+
+
+def _keep_exploring(trainer: Trainer, _: StepStats) -> None:
+    """Blend a table with uniform for the first 2/3 of a run, or it drops actions on little data."""
+    share = EXPLORATION * (1 - 1.5 * trainer.iteration / trainer.iterations)
+    if isinstance(trainer.policy, TablePolicy) and share > 0:
+        probs = trainer.policy.table()
+        trainer.policy.assign(trainer.problem.tensor((1 - share) * probs + share / probs.shape[1]))
 
 
 def _random_play(env: EnvSource, spaces: Spaces, seed: int) -> Any:

@@ -1,0 +1,63 @@
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import torchgail
+from torchgail import Checkpoint, Evaluate, InputError, ProgressBar, TensorBoardLog
+
+LAKE = "FrozenLake-v1"
+
+
+def lake_trainer(env=LAKE, **options):
+    return torchgail.TRPOTrainer(env, torchgail.builtin_expert(gym.make(LAKE)), **options)
+
+
+def test_a_callback_sees_what_is_logged_and_can_stop(tmp_path):
+    seen = []
+
+    def watch(trainer, stats):
+        seen.append(stats.metrics)
+        if "eval/return" in stats.metrics:
+            trainer.stop()
+
+    log, checkpoint = TensorBoardLog(tmp_path), Checkpoint(tmp_path / "saved", every=99)
+    trainer = lake_trainer().train(callbacks=[Evaluate(LAKE, every=3), log, watch, checkpoint])
+    assert [("train/kl" in metrics, "eval/return" in metrics) for metrics in seen] == [
+        (True, False),
+        (True, False),
+        (True, True),
+    ]
+    assert seen[-1]["eval/return"] == torchgail.evaluate(trainer.policy, LAKE).mean
+    checkpoint.load(other := lake_trainer())
+    assert other.iteration == 3
+    with pytest.raises(InputError, match="other callbacks"):
+        Checkpoint(tmp_path / "saved", callbacks=[log]).load(other)
+
+
+def test_the_expert_is_at_no_distance_from_itself_or_its_episodes():
+    env = gym.make("CliffWalking-v1")
+    expert = torchgail.builtin_expert(env)
+    for teacher in (expert, torchgail.record_demonstrations(expert, env, episodes=1)):
+        trainer = torchgail.TRPOTrainer(env, teacher)
+        assert Evaluate(env).measure(trainer)["eval/occupancy_tv"] > 0.5
+        trainer.policy.load_state_dict(expert.state_dict())
+        assert Evaluate(env).measure(trainer) == pytest.approx(
+            {"eval/return": -13, "eval/expert_return": -13, "eval/occupancy_tv": 0}, abs=1e-9
+        )
+
+
+def test_evaluation_refuses_to_step_the_training_instance():
+    env = gym.make("CartPole-v1")
+    demos = torchgail.load_demonstrations(np.zeros((4, 4)), env, actions=np.ones(4))
+    with pytest.raises(InputError, match="second instance"):
+        Evaluate(env).measure(torchgail.TRPOTrainer(env, demos))
+
+
+def test_a_terminal_gets_a_bar(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    lake_trainer(iterations=2).train(callbacks=[Evaluate(LAKE), ProgressBar()])
+    last = capsys.readouterr().err.split("\r")[-1]
+    assert "2/2" in last
+    assert "return" in last
