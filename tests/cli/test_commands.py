@@ -18,7 +18,7 @@ def test_evaluate_is_exact_or_gives_an_interval(shell):
     )
     out = shell.ok("evaluate run=run episodes=30 seed=2 deterministic=true")
     assert "{:.4g} (95% interval {:.4g} to {:.4g}".format(played.mean, *played.interval) in out
-    Path("run/policy.npz").unlink()
+    Path("run/result.json").unlink()
     assert "resume=" in shell("evaluate run").error
 
 

@@ -6,13 +6,13 @@ import pytest
 
 
 def test_a_sweep_outlives_a_bad_job_and_its_report_lists_it(shell):
-    sweep = f"train -m {shell.quick} hydra.sweep.dir=sweep gamma=1,0.9 seed=0,1"
+    sweep = f"train {shell.quick} -m hydra.sweep.dir=sweep gamma=1,0.9 seed=0,1"
     outcome = shell(sweep)
     assert outcome.status == 1
     assert "Job 1: gamma is 1" in outcome.err
     assert "Traceback" not in outcome.err
     finished = sorted(Path("sweep").glob("*/result.json"))
-    assert [shell.result(file.parent)["seed"] for file in finished] == [0, 1]
+    assert [file.parent.name for file in finished] == ["2_gamma-0.9_seed-0", "3_gamma-0.9_seed-1"]
 
     before = shell.files(finished[0].parent)
     assert "another sweep" in shell("train -m seed=5,6 hydra.sweep.dir=sweep").error

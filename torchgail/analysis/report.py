@@ -133,7 +133,7 @@ def _row(group: Group) -> dict[str, str]:
         "seeds": str(len(group.results)),
         "return": _mean(group.values("return_mean"), ".4g", with_interval=True),
         "expert": _mean(group.values("expert_return"), ".4g"),
-        "occupancy TV": _mean(group.values("occupancy_tv"), ".2g", with_interval=True),
+        "occupancy TV": _mean(group.values("occupancy_tv"), ".4f", with_interval=True),
         "gap": ("≥ " if is_bound else "") + _mean(group.values("gap"), ".2g"),
         "steps": _mean(group.values("env_steps"), ",.0f"),
         "seconds": _mean(group.values("train_seconds"), ".1f"),

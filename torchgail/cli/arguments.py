@@ -58,11 +58,12 @@ def parse(argv: list[str], usage: str, keys: Mapping[str, Key], bare: str = "") 
 
 def _value(name: str, text: str) -> Any:
     """Read a value by the grammar that `torchgail train` uses."""
-    from hydra.core.override_parser.overrides_parser import OverridesParser
     from hydra.errors import HydraException
 
+    from torchgail.cli.overrides import parse_override
+
     try:
-        (override,) = OverridesParser.create().parse_overrides([f"key={text}"])
+        override = parse_override(f"key={text}")
     except HydraException as error:
         raise InputError(f"Cannot read {name}={text}. Check its quotes and brackets.") from error
     if override.is_sweep_override():

@@ -71,7 +71,7 @@ def _start(request: Request) -> None:
         earlier = folder.read_config() if request.is_sweep else None
         if earlier is None or earlier["origin"]["requested"] != request.origin["requested"]:
             raise InputError(
-                f"{folder.path} already holds a run. Continue it with resume={folder.path}, "
+                f"{folder.shown} already holds a run. Continue it with resume={folder.shown}, "
                 "or choose another folder."
             )
         _continue(earlier, folder, request)
@@ -92,7 +92,7 @@ def _continue(config: Config, folder: RunFolder, request: Request) -> None:
     if folder.result.is_file():
         result = folder.read_result()
         if result.get("iterations") == config["iterations"]:
-            print(summarize(result, folder.path))
+            print(summarize(result, folder.shown))
             print("It had already finished. To go on, resume it with a larger iterations=.")
             return
     try:

@@ -1,10 +1,11 @@
 """Smoothing over Hydra's key=value grammar, and saying its errors in one line."""
 
 import re
+from contextlib import suppress
 from importlib.resources import files
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from yaml import safe_load
 
@@ -12,6 +13,10 @@ from torchgail.cli.config import flatten, suggest
 from torchgail.errors import import_extra
 
 LAUNCHERS = {"joblib": "joblib", "submitit": "slurm"}  # The extra that installs each.
+
+
+def parse_override(argument: str) -> Override:
+    return OverridesParser.create().parse_overrides([argument])[0]
 
 
 def override_key(override: str) -> str:
@@ -24,11 +29,20 @@ def quote_if_needed(argument: str) -> str:
     if argument.startswith("-") or not equals or re.fullmatch(r"[\w.,/:-]*", value, re.ASCII):
         return argument
     try:
-        OverridesParser.create().parse_overrides([argument])
+        parse_override(argument)
     except HydraException:
         if not value.startswith(("[", "{", "'", '"')):
             return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     return argument
+
+
+def swept_keys(argv: list[str]) -> list[str]:
+    keys = []
+    for argument in argv:
+        with suppress(HydraException):  # A flag, or a mistake that Hydra will report.
+            if parse_override(argument).is_sweep_override():
+                keys.append(override_key(argument))
+    return keys
 
 
 def require_launcher(argv: list[str]) -> None:

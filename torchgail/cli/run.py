@@ -14,7 +14,7 @@ from torchgail.cli.building import build_expert, build_trainer, env_source, reso
 from torchgail.cli.config import Config, given
 from torchgail.cli.run_folder import RunFolder, write_json
 from torchgail.cli.signals import Interrupted, collecting_signals
-from torchgail.cli.summary import short_path, summarize
+from torchgail.cli.summary import summarize
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.errors import InputError
 from torchgail.mdp.solving import occupancy
@@ -60,7 +60,7 @@ class Run:
         if self.config["log"]["pictures"] and self.evaluate.evaluator.model is not None:
             self._draw(result)
         write_json(self.folder.result, result)
-        print(summarize(result, self.folder.path), flush=True)
+        print(summarize(result, self.folder.shown), flush=True)
 
     def _gap_trackers(self) -> list[Callback]:
         if not self.config["log"]["gap"]:
@@ -99,7 +99,7 @@ class Run:
             raise InputError(
                 f"The run is past {planned} iterations. Set iterations={done} or more."
             )
-        print(f"Resuming {short_path(self.folder.path)} at iteration {done} of {planned}.")
+        print(f"Resuming {self.folder.shown} at iteration {done} of {planned}.")
 
     def _train(self, show_progress: bool) -> None:
         trainer = self.trainer
@@ -120,7 +120,7 @@ class Run:
             raise Interrupted(
                 signals[0],
                 f"Stopped and saved at iteration {trainer.iteration}. "
-                f"Continue with resume={short_path(self.folder.path)}",
+                f"Continue with resume={self.folder.shown}",
             )
 
     def _result(self) -> Config:

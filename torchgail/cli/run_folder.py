@@ -19,7 +19,8 @@ from torchgail.spaces import one_line
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, here = path, Path.cwd()
+        self.shown = path.relative_to(here) if path.is_relative_to(here) else path
         self.config = path / "config.yaml"
         self.checkpoint = path / "checkpoint.pt"
         self.policy = path / "policy.npz"

@@ -14,8 +14,8 @@ from torchgail.trainers.assembly import make_module
 
 def saved_policy(run: RunFolder) -> Policy:
     config = run.read_config()
-    if not run.policy.is_file():
-        raise InputError(f"{run.path} has not finished. Continue it with resume={run.path}.")
+    if not run.result.is_file():
+        raise InputError(f"{run.shown} has not finished. Continue it with resume={run.shown}.")
     if config["policy"]["_target_"].startswith("torchgail.") and not config["encoder"]:
         return load_policy(run.path)
     saved = read_archive(run.policy, "policy")

@@ -13,11 +13,11 @@ def summarize(result: Config, folder: Path) -> str:
         "expert's return": "unknown" if expert is None else f"{expert:.4g}",
     }
     if result["occupancy_tv"] is not None:
-        rows["occupancy distance"] = f"{result['occupancy_tv']:.3g}  (total variation)"
+        rows["occupancy distance"] = f"{result['occupancy_tv']:.4f}  (total variation)"
     if result["gap"] is not None:
         bound = "at least " if result["gap_is_lower_bound"] else ""
         rows["optimality gap"] = f"{bound}{result['gap']:.3g}"
-    rows["saved in"] = str(short_path(folder))
+    rows["saved in"] = str(folder)
     title = (
         f"{result['algo']} on {result['env_id']}, seed {result['seed']}: "
         f"{result['iterations']:,} iteration{'s' * (result['iterations'] != 1)}, "
@@ -25,7 +25,3 @@ def summarize(result: Config, folder: Path) -> str:
         f"{result['train_seconds']:.1f} s"
     )
     return "\n".join([title, *(f"  {name:<20}{value}" for name, value in rows.items())])
-
-
-def short_path(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

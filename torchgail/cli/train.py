@@ -5,7 +5,8 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,18 @@ from omegaconf.errors import OmegaConfBaseException
 
 from torchgail.cli.job import Request, run_job
 from torchgail.cli.main import print_error, short_warnings
-from torchgail.cli.overrides import explain, override_key, quote_if_needed, require_launcher
+from torchgail.cli.overrides import (
+    explain,
+    override_key,
+    quote_if_needed,
+    require_launcher,
+    swept_keys,
+)
 from torchgail.cli.run_folder import RunFolder, find_runs
 from torchgail.errors import InputError, TorchgailError
 
 MAX_LABEL = 80
+SWEEP_FLAGS = ("-m", "--multirun")  # Hydra refuses them between two overrides.
 
 
 class Refusal(BaseException):
@@ -54,10 +62,11 @@ def main(argv: list[str]) -> None:
     if any(argument.startswith("--e") for argument in argv):
         raise InputError("--experimental-rerun would unpickle a config. Use resume=RUN.")
     require_launcher(argv)
-    OmegaConf.register_new_resolver("job_label", job_label, replace=True)
+    argv = sorted(map(quote_if_needed, argv), key=lambda argument: argument not in SWEEP_FLAGS)
+    OmegaConf.register_new_resolver("job_label", partial(job_label, swept_keys(argv)), replace=True)
     launch = hydra.main("pkg://torchgail.conf", "config", version_base="1.3")(run_hydra_job)
     try:
-        with _hydra_arguments([quote_if_needed(argument) for argument in argv]):
+        with _hydra_arguments(argv):
             launch()
     except Refusal as refusal:
         raise InputError(str(refusal)) from None
@@ -78,7 +87,11 @@ def run_hydra_job(config: DictConfig) -> None:
     context = HydraConfig.get()
     is_sweep = context.mode == RunMode.MULTIRUN
     choices = {group: name for group, name in context.runtime.choices.items() if "/" not in group}
-    settings: Any = OmegaConf.to_container(config, resolve=True)
+    try:
+        settings: Any = OmegaConf.to_container(config, resolve=True)
+    except OmegaConfBaseException as error:
+        RunFolder(Path(context.runtime.output_dir)).remove_if_empty()
+        raise Refusal(explain(error)) from error
     request = Request(
         config=settings,
         choices=choices,
@@ -100,9 +113,9 @@ def run_hydra_job(config: DictConfig) -> None:
         ) from error
 
 
-def job_label(overrides: list[str]) -> str:
+def job_label(swept: list[str], overrides: list[str]) -> str:
     """Name a sweep's job for TensorBoard's run list, in characters that need no quoting."""
-    label = "".join(f"_{override.lstrip('+')}" for override in overrides)
+    label = "".join(f"_{each.lstrip('+')}" for each in overrides if override_key(each) in swept)
     return re.sub(r"[^A-Za-z0-9_.]+", "-", label)[:MAX_LABEL]
 
 
@@ -119,8 +132,7 @@ def _hydra_arguments(argv: list[str]) -> Iterator[None]:
         yield
     finally:
         sys.argv = earlier_argv
-        with suppress(KeyError):
-            del os.environ["HYDRA_FULL_ERROR"]
+        del os.environ["HYDRA_FULL_ERROR"]
         if full_error is not None:
             os.environ["HYDRA_FULL_ERROR"] = full_error
         if check_help:
