@@ -85,8 +85,8 @@ def optimality_gap(trainer: BaseTrainer) -> Gap | None:
 
     None means that it is undefined or unknown: for behaviour cloning, without a model or past
     `MAX_GAP_PAIRS` state-action pairs, with the logistic objective, or with a ψ that depends on θ
-    or is your own. With demonstrations or λ > 0, g* also needs a linear reward, cvxpy, and at
-    most `MAX_PROGRAM_PAIRS` pairs.
+    or is your own, or a reward that does not start at zero. With demonstrations or λ > 0,
+    g* also needs a linear reward, cvxpy, and at most `MAX_PROGRAM_PAIRS` pairs.
     """
     meter = GapMeter.of(trainer)
     return meter(trainer.policy.table()) if meter else None

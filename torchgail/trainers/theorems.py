@@ -42,7 +42,8 @@ def apply_theorem_step_sizes(trainer: "Trainer") -> None:
     if not is_proved:
         doubts.append(
             "Assumption 2 is estimated, not proved, since this reward and regulariser have no "
-            "curvature bound; reward=table, linear or smooth with regularizer=concave has one."
+            "curvature bound. It is proved for reward=table, linear or smooth with "
+            "regularizer=concave."
         )
     if _is_theorem(ascent.step_size):
         ascent.step_size = steps["reward_step_size"]
