@@ -79,6 +79,8 @@ class Shell:
 @pytest.fixture
 def shell(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    # Hydra composes the config a second time just to look for hydra.mode, which no test sets.
+    monkeypatch.setattr("hydra._internal.hydra.Hydra.get_mode", lambda *_, **__: None)
     yield Shell(capsys)
     for file in tmp_path.rglob("*.py"):
         sys.modules.pop(file.stem, None)

@@ -145,6 +145,7 @@ def test_own_parts_come_from_the_working_directory(shell, monkeypatch):
         ("algo.step_size=-1", "algo.step_size is -1"),
         ("demos=file.npz", "demos"),
         ("trpo", "key=value"),
+        ("seed=${absent}", "'absent' not found"),
         ("env.kwargs.size=3", "+env.kwargs.size"),
         ("env.id=Nowhere-v0", "Nowhere-v0"),
         ("env.id=Pendulum-v1", "Discrete actions"),

@@ -3,11 +3,14 @@
 from pathlib import Path
 
 from torchgail.cli.config import Config
+from torchgail.demos.demonstrations import counted
 
 
 def summarize(result: Config, folder: Path) -> str:
     episodes, expert = result["eval_episodes"], result["expert_return"]
-    basis = f"mean of {episodes} episodes" if episodes else "exact"
+    basis = f"mean of {counted(episodes, 'episode')}" if episodes else "exact"
+    if episodes > 1:
+        basis += f", standard error {result['return_std'] / (episodes - 1) ** 0.5:.2g}"
     rows = {
         "learner's return": f"{result['return_mean']:.4g}  ({basis})",
         "expert's return": "unknown" if expert is None else f"{expert:.4g}",
@@ -20,7 +23,7 @@ def summarize(result: Config, folder: Path) -> str:
     rows["saved in"] = str(folder)
     title = (
         f"{result['algo']} on {result['env_id']}, seed {result['seed']}: "
-        f"{result['iterations']:,} iteration{'s' * (result['iterations'] != 1)}, "
+        f"{counted(result['iterations'], 'iteration')}, "
         f"{result['env_steps']:,} steps, "
         f"{result['train_seconds']:.1f} s"
     )
