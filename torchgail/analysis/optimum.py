@@ -11,6 +11,7 @@ MAX_PROGRAM_PAIRS = 4_000
 _GOALS = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
 # The solver aims for the first accuracy, and may stop at the second.
 _TOLERANCES = dict.fromkeys(_GOALS, 1e-11) | {f"reduced_{goal}": 1e-7 for goal in _GOALS}
+_STEP_FRACTION = 0.9  # The default, 0.99, can stall on the exponential cones of a small λ.
 
 
 def optimal_value(linear: LinearProblem, entropy: float) -> float | None:
@@ -47,7 +48,7 @@ def optimal_value(linear: LinearProblem, entropy: float) -> float | None:
     program = cp.Problem(cp.Maximize(separation - penalty / 2), constraints)
     try:
         with warnings.catch_warnings(action="ignore"):
-            program.solve(solver="CLARABEL", **_TOLERANCES)
+            program.solve(solver="CLARABEL", max_step_fraction=_STEP_FRACTION, **_TOLERANCES)
     except cp.SolverError:
         return None
     return float(program.value) if program.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE) else None
