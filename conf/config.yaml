@@ -33,13 +33,13 @@ demos:
 ascent:
   steps: null
   step_size: null
+  half_life: null
   optimizer: null
   objective: null
   region: null
   radius: null
   redraw: null
-  momentum: null
-  noise: null
+  expert_share: null
 
 sampling:
   steps: null

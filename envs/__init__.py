@@ -7,6 +7,7 @@ every `import torchgail`, so nothing here may load numba, scipy or torch at impo
 import gymnasium as gym
 
 from .batched import BatchedEnv, load_batched_kernels, make_batched
+from .compiling import compiled
 from .experts import scripted_expert
 from .garnet import Garnet
 from .grid_world import GridWorld
@@ -18,6 +19,7 @@ __all__ = [
     "GridWorld",
     "Outcomes",
     "TableEnv",
+    "compiled",
     "load_batched_kernels",
     "make_batched",
     "scripted_expert",

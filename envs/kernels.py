@@ -6,13 +6,13 @@ would override torch's thread count. Each `advance_` kernel updates `state` [siz
 `actions` [size], and fills `terminated` [size].
 """
 
-from collections.abc import Callable
 from math import cos, pi, sin
-from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from .compiling import compiled
 
 GRAVITY = 9.8
 
@@ -46,7 +46,6 @@ Floats = NDArray[np.float64]
 Actions = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Vector4 = tuple[float, float, float, float]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _MATRIX = numba.float64[:, ::1]
 # These two come from the caller, so strided and read-only arrays must fit as well.
@@ -55,19 +54,7 @@ _MASK = numba.types.Array(numba.boolean, 1, "A", readonly=True)
 _ADVANCE = numba.void(_MATRIX, _ACTIONS, numba.boolean[::1])
 
 
-def _compiled(signature: object = None) -> Callable[[Function], Function]:
-    """Compile with numba, keeping the function's annotations for the type checker."""
-
-    def compile_function(function: Function) -> Function:
-        try:
-            return cast(Function, numba.njit(signature, cache=True)(function))
-        except RuntimeError:  # numba found no writable folder for its cache
-            return cast(Function, numba.njit(signature)(function))
-
-    return compile_function
-
-
-@_compiled()
+@compiled()
 def _check_actions(actions: Actions, size: int, action_count: int) -> None:
     if len(actions) != size:
         raise ValueError("The actions do not match the batch. Pass one for each environment.")
@@ -76,19 +63,19 @@ def _check_actions(actions: Actions, size: int, action_count: int) -> None:
             raise ValueError("An action is out of range. Use those of the action space.")
 
 
-@_compiled()
+@compiled()
 def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-@_compiled()
+@compiled()
 def _solve_symmetric(a: float, b: float, d: float, u: float, v: float) -> tuple[float, float]:
     """Solve [[a, b], [b, d]] x = [u, v], a mass matrix against forces, by Cramer's rule."""
     determinant = a * d - b * b
     return (d * u - b * v) / determinant, (a * v - b * u) / determinant
 
 
-@_compiled(numba.void(_MATRIX, _MASK, _MATRIX, _MATRIX))
+@compiled(numba.void(_MATRIX, _MASK, _MATRIX, _MATRIX))
 def restart(state: Floats, mask: Flags, bounds: Floats, starts: Floats) -> None:
     """Scale `starts` in place from [0, 1) to `bounds`, and copy them to the masked rows."""
     if len(mask) != len(state):
@@ -103,7 +90,7 @@ def restart(state: Floats, mask: Flags, bounds: Floats, starts: Floats) -> None:
             used += 1
 
 
-@_compiled(_ADVANCE)
+@compiled(_ADVANCE)
 def advance_cartpole(state: Floats, actions: Actions, terminated: Flags) -> None:
     """Take an explicit Euler step of the cart (mass M) and pole (mass m, half-length l).
 
@@ -125,7 +112,7 @@ def advance_cartpole(state: Floats, actions: Actions, terminated: Flags) -> None
         terminated[i] = abs(state[i, 0]) > CART_MAX_POSITION or abs(state[i, 2]) > POLE_MAX_ANGLE
 
 
-@_compiled()
+@compiled()
 def _acrobot_rates(point: Vector4, torque: float) -> Vector4:
     """Differentiate the state by M(q) q̈ = (0, torque) - velocity terms - weight."""
     shoulder, elbow, shoulder_speed, elbow_speed = point
@@ -144,17 +131,17 @@ def _acrobot_rates(point: Vector4, torque: float) -> Vector4:
     return shoulder_speed, elbow_speed, shoulder_acceleration, elbow_acceleration
 
 
-@_compiled()
+@compiled()
 def _add_scaled(x: Vector4, scale: float, y: Vector4) -> Vector4:
     return x[0] + scale * y[0], x[1] + scale * y[1], x[2] + scale * y[2], x[3] + scale * y[3]
 
 
-@_compiled()
+@compiled()
 def _wrap_angle(angle: float) -> float:
     return angle if abs(angle) <= pi else (angle + pi) % (2 * pi) - pi
 
 
-@_compiled(_ADVANCE)
+@compiled(_ADVANCE)
 def advance_acrobot(state: Floats, actions: Actions, terminated: Flags) -> None:
     """Take a classical Runge-Kutta step. The goal is a tip one link above the shoulder."""
     _check_actions(actions, len(state), 3)
@@ -172,7 +159,7 @@ def advance_acrobot(state: Floats, actions: Actions, terminated: Flags) -> None:
         terminated[i] = cos(end[0]) + cos(end[0] + end[1]) < -1.0
 
 
-@_compiled(numba.void(_MATRIX, numba.float32[:, ::1]))
+@compiled(numba.void(_MATRIX, numba.float32[:, ::1]))
 def observe_acrobot(state: Floats, observations: NDArray[np.float32]) -> None:
     """Fill `observations` with each angle's cosine and sine, then the two velocities."""
     for i in range(len(state)):
@@ -183,7 +170,7 @@ def observe_acrobot(state: Floats, observations: NDArray[np.float32]) -> None:
             observations[i, 4 + joint] = state[i, 2 + joint]
 
 
-@_compiled(_ADVANCE)
+@compiled(_ADVANCE)
 def advance_mountain_car(state: Floats, actions: Actions, terminated: Flags) -> None:
     """Take a semi-implicit Euler step on the hill sin 3x, whose left end stops the car dead."""
     _check_actions(actions, len(state), 3)

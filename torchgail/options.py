@@ -12,6 +12,10 @@ from torchgail.errors import InputError
 THEOREM = "theorem"
 
 
+def is_theorem(step_size: object) -> bool:
+    return step_size == THEOREM
+
+
 class Check(NamedTuple):
     expectation: str
     passes: Callable[[Any], bool]
@@ -27,6 +31,7 @@ def _number(expectation: str, test: Callable[[Any], bool], kind: type = Real) ->
 
 POSITIVE = _number("a number above 0", lambda x: 0 < x < math.inf)
 LIMIT = _number("a number above 0, or inf for no limit", lambda x: x > 0)
+HORIZON = _number("a number above 1, or inf for no limit", lambda x: x > 1)
 NON_NEGATIVE = _number("a number, 0 or more", lambda x: 0 <= x < math.inf)
 FRACTION = _number("a number from 0 to 1", lambda x: 0 <= x <= 1)
 BELOW_ONE = _number("a number from 0 up to, but not including, 1", lambda x: 0 <= x < 1)
@@ -34,11 +39,15 @@ DISCOUNT = _number("a number above 0 and below 1, such as 0.99", lambda x: 0 < x
 COUNT = _number("a whole number, 1 or more", lambda x: x >= 1, Integral)
 WHOLE = _number("a whole number, 0 or more", lambda x: x >= 0, Integral)
 FLAG = Check("true or false", lambda x: isinstance(x, bool))
-STEP_SIZE = Check("a number above 0, or 'theorem'", lambda x: x == THEOREM or POSITIVE.passes(x))
+STEP_SIZE = Check("a number above 0, or 'theorem'", lambda x: is_theorem(x) or POSITIVE.passes(x))
 
 
 def one_of(*choices: str) -> Check:
     return Check("one of " + ", ".join(choices), lambda x: x in choices)
+
+
+def instance_of(kind: type) -> Check:
+    return Check(f"an instance of torchgail.{kind.__name__}", lambda x: isinstance(x, kind))
 
 
 def option(check: Check, default: Any, **by_trait: Any) -> Any:

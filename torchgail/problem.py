@@ -23,6 +23,7 @@ class Problem:
             `paper`: the paper's preset;
             `finite`: the observation space is finite;
             `model`: samples come from the transition model;
+            `large_model`: that model has thousands of states;
             `table`: the policy is a table;
             `table_reward`: the reward has separate parameters for each state;
             `logistic`: the objective is Ho and Ermon's.

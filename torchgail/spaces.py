@@ -97,8 +97,14 @@ class Spaces:
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         leaves = tuple(
-            Leaf(**{key: part if key == "dtype" else tuple(part) for key, part in leaf.items()})
-            for leaf in saved["leaves"]
+            Leaf(
+                tuple(x["path"]),
+                tuple(x["shape"]),
+                x["dtype"],
+                tuple(x["sizes"]),
+                tuple(x["starts"]),
+            )
+            for x in saved["leaves"]
         )
         return cls(leaves, saved["num_actions"], saved["first_action"])
 
@@ -169,6 +175,8 @@ class Spaces:
                 "`predict` takes one observation and `probs` a batch."
             )
         for leaf in self.leaves:
+            if not leaf.sizes and not np.isfinite(leaf.column(rows)).all():
+                raise InputError("An observation holds NaN or infinity. Pass finite numbers.")
             if leaf.sizes and ((digits := leaf.digits(rows)) % leaf.sizes != digits).any():
                 raise InputError(
                     f"An observation lies outside the space that was trained on, of sizes "

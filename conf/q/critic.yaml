@@ -5,5 +5,4 @@ fit_steps: null
 fit_rate: null
 batch: null
 expert_states: null
-correction: null
-gain: null
+cautious_ends: null

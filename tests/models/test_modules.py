@@ -56,7 +56,9 @@ def test_inputs_are_standardised_even_where_the_expert_holds_one_constant():
     inputs = np.random.default_rng(0).normal([1e3, 0, 7, 0], [50, 1e-4, 0, 0], (100, 4))
     encoder = Standardize(4)
     encoder.fit(inputs.astype(np.float32))
-    features = encoder(torch.from_numpy(inputs).float()).numpy()
+    features, signs = np.hsplit(encoder(torch.from_numpy(inputs).float()).numpy(), 2)
+    np.testing.assert_array_equal(np.sign(signs), np.sign(inputs))
+    assert np.abs(signs).max() < 1
     np.testing.assert_allclose(features.mean(0), 0, atol=1e-4)
     np.testing.assert_allclose(features.std(0), [1, 1, 0, 0], atol=1e-4)
 

@@ -81,7 +81,15 @@ def test_the_network_critic_absorbs_at_terminations_and_bootstraps_at_truncation
     reward = NetworkReward(problem.spaces, network=linear_map(np.zeros((4, 2))))
     reward.network.network = linear_map(REWARDS[:-1].reshape(4, 2))
     reward.absorbing.data.fill_(REWARDS[-1])
-    options = Critic(horizon=np.inf, trace=trace, fit_steps=8, fit_rate=2e-3, batch=256)
+    options = Critic(
+        horizon=np.inf,
+        expert_states=0,
+        cautious_ends=False,
+        trace=trace,
+        fit_steps=8,
+        fit_rate=2e-3,
+        batch=256,
+    )
     chain, critic, tables = env_chain(envs, problem, 256), options.prepared(problem, None), []
     for _ in range(340):
         values = critic.estimate(chain.rollout(policy), policy, reward, entropy)

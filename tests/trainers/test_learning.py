@@ -29,7 +29,9 @@ def test_either_objective_recovers_a_stochastic_experts_occupancy(objective):
         gamma=0.8,
         step_size=0.2,
         reward="table",
-        ascent=RewardAscent(objective=objective, optimizer="plain", step_size=0.5, steps=4),
+        ascent=RewardAscent(
+            objective=objective, optimizer="plain", step_size=0.5, half_life=np.inf, steps=4
+        ),
         sampling=Sampling(gradients="exact"),
     )
     learned = true_occupancy(env, trainer.train(80).policy.table(), 0.8)

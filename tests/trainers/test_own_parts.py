@@ -40,8 +40,7 @@ def test_a_factory_may_ask_for_the_spaces_and_serve_a_model(algo):
         return nn.Embedding(spaces.num_states, spaces.num_actions)
 
     trainer = tiny_trainer("FrozenLake-v1", LAKE_EXPERT, algo, policy=table, reward=table)
-    trainer.step()
-    assert trainer.step().kl > 0
+    assert max(trainer.step().kl for _ in range(4)) > 0  # A tiny batch may be wholly absorbed.
 
 
 def test_a_module_instance_is_trained_in_place_except_for_its_frozen_weights():

@@ -10,7 +10,7 @@ from torchgail.environments import FALLBACK_TIME_LIMIT, Env, EnvSource, make_env
 from torchgail.mdp.planning import exact_return
 from torchgail.mdp.reading import read_model
 from torchgail.models.policies import Policy
-from torchgail.options import COUNT, WHOLE
+from torchgail.options import COUNT, WHOLE, instance_of
 from torchgail.spaces import Spaces
 
 SIDE_BY_SIDE = 25
@@ -50,6 +50,7 @@ class Evaluator:
     def __call__(
         self, policy: Policy, episodes: int = 100, seed: int = 0, deterministic: bool = False
     ) -> Returns:
+        instance_of(Policy)("policy", policy)
         COUNT("episodes", episodes)
         WHOLE("seed", seed)
         policy.spaces.require_same(self.spaces, "The policy")

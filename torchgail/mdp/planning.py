@@ -13,16 +13,21 @@ def plan(model: FiniteMDP) -> Array:
     """Run value iteration, and return the greedy policy's probabilities, shape [S, A]."""
     rewards = model.expectation(model.true_rewards)
     values = np.zeros(model.num_states + 1)
+    can_end = model.next_states.max() == model.num_states
     while True:
         q_values = rewards + PLANNER_GAMMA * (model.transitions @ values).reshape(rewards.shape)
         best = np.maximum.reduce(tuple(q_values.T))  # Far quicker than max(1) over few actions.
-        change = np.abs(best - values[:-1]).max()
+        change = best - values[:-1]
         values[:-1] = best
-        if change <= TOLERANCE * np.abs(rewards).max():
+        # Where nothing ends, a change shared by all states leaves the greedy policy as it is.
+        if (np.abs(change).max() if can_end else np.ptp(change)) <= TOLERANCE * np.abs(
+            rewards
+        ).max():
             break
     # Among actions that tie up to rounding, take the first, so that platforms agree.
     is_best = q_values >= best[:, None] - 1e-13 * np.abs(best[:, None])
-    return np.eye(model.num_actions)[is_best.argmax(1)]
+    probs: Array = np.eye(model.num_actions)[is_best.argmax(1)]
+    return probs
 
 
 def exact_return(model: FiniteMDP, probs: Array, steps: int) -> tuple[float, float]:
@@ -36,4 +41,4 @@ def exact_return(model: FiniteMDP, probs: Array, steps: int) -> tuple[float, flo
     for _ in range(steps):
         first, second = reward + flow @ first, square + 2 * (paid_flow @ first) + flow @ second
     mean = model.start @ first
-    return float(mean), float(np.sqrt(max(model.start @ second - mean**2, 0.0)))
+    return float(mean), float(np.sqrt(max(float(model.start @ second - mean**2), 0.0)))

@@ -71,12 +71,16 @@ def _solve(
         return solution
     if not np.isfinite(target).all():
         return target
+    from torchgail.mdp.gauss_seidel import gauss_seidel  # Imports numba.
+
+    matrix = matrix.tocsr()
+    sweeps = gauss_seidel(matrix)
     # BiCGSTAB is the quicker, but it can break down on nearly deterministic chains.
-    for method, cycles in ((linalg.bicgstab, 2_000), (linalg.lgmres, 20)):
+    for method, cycles in ((linalg.bicgstab, 500), (linalg.lgmres, 20)):
         with np.errstate(all="ignore"):
-            solution, _ = method(matrix, target, guess, rtol=tolerance, maxiter=cycles)
+            solution, _ = method(matrix, target, guess, rtol=tolerance, maxiter=cycles, M=sweeps)
             residual = np.linalg.norm(matrix @ solution - target)
-        if residual <= 1_000 * tolerance * np.linalg.norm(target):
+        if residual <= max(10 * tolerance, 1e-9) * np.linalg.norm(target):
             return solution
     # What defeats both is a chain that mixes slowly, such as a maze, and its factors stay sparse.
     solution = linalg.spsolve(matrix, target)

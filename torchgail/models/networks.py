@@ -15,6 +15,7 @@ from torchgail.options import COUNT, Check
 from torchgail.spaces import Array, Spaces
 
 HIDDEN = (64, 64)
+INITIAL_GAIN = 1.4  # Over torch's default, which shrinks the signal in each ReLU layer.
 LAYERS = Check(
     "a list of layer widths, such as [64,64]",
     lambda x: isinstance(x, Sequence) and len(x) > 0 and all(map(COUNT.passes, x)),
@@ -23,8 +24,13 @@ MAX_TABLE_ENTRIES = 50_000_000
 
 
 class Standardize(nn.Module):
-    """Flatten inputs and scale them by the demonstrations' mean and standard deviation."""
+    """Flatten inputs, and give two features for each: its z-score and a soft sign.
 
+    The mean and standard deviation are the demonstrations'. The sign resolves values near zero,
+    where a controller's finest decisions tend to lie.
+    """
+
+    SIGN_WIDTH = 0.05  # In standard deviations.
     LIMIT = 10.0
     scale: Tensor
     shift: Tensor
@@ -44,11 +50,13 @@ class Standardize(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         flat = inputs if inputs.dim() == 2 else inputs.reshape(len(inputs), -1)
-        return torch.addcmul(self.shift, flat, self.scale).clamp_(-self.LIMIT, self.LIMIT)
+        scaled = flat * self.scale
+        score = (scaled + self.shift).clamp_(-self.LIMIT, self.LIMIT)
+        return torch.cat([score, scaled / scaled.abs().add_(self.SIGN_WIDTH)], 1)
 
 
 class MLP(nn.Module):
-    """Map inputs to one number an action, all zero at first.
+    """A ReLU network from inputs to one number an action, all zero at first.
 
     Args:
         hidden: The widths of the hidden layers.
@@ -64,12 +72,14 @@ class MLP(nn.Module):
         self.encoder = make_encoder(spaces, hidden[0], encoder)
         widths = [output_width(self.encoder, spaces), *hidden]
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
+        for layer in self.layers:
+            layer.get_parameter("weight").data *= INITIAL_GAIN
         self.head = zero_linear(hidden[-1], spaces.num_actions)
 
     def forward(self, inputs: Tensor) -> Tensor:
         features = self.encoder(inputs)
         for layer in self.layers:
-            features = layer.forward(features).tanh_()
+            features = layer.forward(features).relu_()
         return self.head.forward(features)
 
 

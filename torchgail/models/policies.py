@@ -130,4 +130,4 @@ def load_policy(path: str | Path, **own_modules: nn.Module) -> Policy:
     A file holds weights and no code. If the policy was built on your own module, pass a fresh one
     as `network=` or `encoder=`.
     """
-    return Policy.load(Path(path), POLICIES.values(), own_modules)
+    return Policy.load(Path(path), own_modules)

@@ -45,7 +45,7 @@ class Regularizer(Part):
 class L2(Regularizer):
     """ψ = μ/2 ‖α − α₀‖², which is μ-strongly convex."""
 
-    mu: float = option(POSITIVE, 1e-2, paper=1.0, finite=1e-5)
+    mu: float = option(POSITIVE, 1e-3, paper=1.0, table_reward=1e-9, finite=1e-5)
 
     @property
     def strength(self) -> float:
@@ -82,11 +82,13 @@ class VisitWeighted(Regularizer):
     Attributes:
         weighting: `expert` takes w = ν_E + ε/pairs, which keeps ψ independent of the policy on a
             finite space. `both` takes w = ν_E + ν_θ, which bounds the reward by 1/κ.
+        epsilon: A small ε lets a pair that the expert never takes keep its low reward after the
+            learner has left it, so that the learner does not return.
     """
 
-    kappa: float = option(NON_NEGATIVE, 1.0, logistic=0.0)
-    weighting: str = option(one_of("expert", "both"), "both", model="expert")
-    epsilon: float = option(POSITIVE, 0.1)
+    kappa: float = option(NON_NEGATIVE, 1.0, logistic=0.0, table_reward=2.0)
+    weighting: str = option(one_of("expert", "both"), "both", model="expert", table_reward="expert")
+    epsilon: float = option(POSITIVE, 0.1, table_reward=1e-6)
 
     def pair_weights(self, expert: Tensor, learner: Tensor) -> Tensor:
         """Return c such that ψ = ½ Σ c r²."""

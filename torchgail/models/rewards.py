@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +98,7 @@ class LinearReward(Reward):
 
 
 class NetworkReward(Reward):
-    """r(s, ·) = network(s): `network` if given, a `StateNetwork` on a finite space, or an `MLP`."""
+    """r(s, ·) = network(s): `network` if given, a `PairNetwork` on a finite space, or an `MLP`."""
 
     def __init__(
         self,
@@ -109,7 +110,7 @@ class NetworkReward(Reward):
     ) -> None:
         self.is_tabular = bool(spaces.num_states) and encoder is None and network is None
         if hidden is None:
-            hidden = StateNetwork.HIDDEN if self.is_tabular else HIDDEN
+            hidden = PairNetwork.HIDDEN if self.is_tabular else HIDDEN
         LAYERS("reward.hidden", hidden)
         super().__init__(spaces, hidden=hidden, encoder=encoder, network=network)
         self.network: nn.Module
@@ -117,7 +118,7 @@ class NetworkReward(Reward):
             check_outputs(network, spaces)
             self.network = FromZero(network)
         elif self.is_tabular:
-            self.network = StateNetwork(spaces, hidden)
+            self.network = PairNetwork(spaces, hidden)
         else:
             self.network = MLP(spaces, hidden, encoder)
 
@@ -144,30 +145,31 @@ class SmoothReward(Reward):
         return self.network.forward(inputs)
 
 
-class StateNetwork(nn.Module):
-    """A tanh network on one-hot states.
+class PairNetwork(nn.Module):
+    """A tanh network on one-hot state-action pairs.
 
-    Its first layer starts at zero rather than its last, and the later ones are scaled by their
-    width. A step then moves each state's reward mostly through that state's own weights, so that
-    common states do not drown rare ones.
+    Its first layer starts at zero rather than its last, and the later ones are divided by their
+    width. A step then moves each pair's reward through that pair's own weights, so that the noise
+    of common pairs does not drown rare ones.
     """
 
-    HIDDEN = (16,)
+    HIDDEN = (4,)
+    RANGE = 4.0  # About the size at which a reward saturates.
 
     def __init__(self, spaces: Spaces, hidden: Sequence[int]) -> None:
         super().__init__()
-        check_table_size(spaces, hidden[0])
-        self.embedding = nn.Parameter(torch.zeros(spaces.num_states, hidden[0]))
-        shapes = zip(hidden, [*hidden[1:], spaces.num_actions], strict=True)
+        check_table_size(spaces, spaces.num_actions * hidden[0])
+        self.embedding = nn.Parameter(torch.zeros(spaces.num_states, spaces.num_actions, hidden[0]))
         self.layers = nn.ParameterList(
-            nn.init.orthogonal_(torch.empty(shape), gain=max(shape) ** 0.5 * 4) for shape in shapes
+            self.RANGE * torch.randn(shape).sign() * (0.5 + torch.rand(shape))
+            for shape in pairwise([*hidden, 1])
         )
 
     def forward(self, inputs: Tensor) -> Tensor:
         features = self.embedding.index_select(0, inputs)
-        for layer in self.layers._parameters.values():
-            features = features.tanh() @ (layer / len(layer))
-        return features
+        for layer in self.layers:
+            features = (features / self.RANGE).tanh() @ (layer / len(layer))
+        return features.squeeze(-1)
 
 
 class FromZero(nn.Module):
@@ -193,4 +195,4 @@ REWARDS: dict[str, type[Reward]] = {
 
 def load_reward(path: str | Path, **own_modules: nn.Module) -> Reward:
     """Open a saved reward, as `load_policy` opens a policy."""
-    return Reward.load(Path(path), REWARDS.values(), own_modules)
+    return Reward.load(Path(path), own_modules)

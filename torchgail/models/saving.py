@@ -1,6 +1,6 @@
 """What policies and rewards share: taking raw observations, saving and loading."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -55,9 +55,7 @@ class SavedModule(nn.Module):
         write_archive(Path(path), self.kind, contents)
 
     @classmethod
-    def load(
-        cls, path: Path, known: Iterable[type[Self]], own_modules: Mapping[str, nn.Module]
-    ) -> Self:
+    def load(cls, path: Path, own_modules: Mapping[str, nn.Module]) -> Self:
         path = path / f"{cls.kind}.npz" if path.is_dir() else path
         saved = read_archive(path, cls.kind)
         for name in saved["own_modules"]:
@@ -66,10 +64,17 @@ class SavedModule(nn.Module):
                     f"{path} was trained with your own {name}, whose code is not in the file. "
                     f"Pass a fresh one: load_{cls.kind}(path, {name}=YourModule())."
                 )
+        built = {kind.__name__: kind for kind in _subclasses(cls)}.get(saved["class"])
+        if built is None:
+            raise InputError(
+                f"{path} holds a {saved['class']}, whose code is not in the file. "
+                "Import the module that defines that class first."
+            )
         try:
-            built = {kind.__name__: kind for kind in known}[saved["class"]]
             with seeded_torch(np.random.default_rng(0)):
-                module = built(Spaces.from_dict(saved["spaces"]), **saved["options"], **own_modules)
+                module: Self = built(
+                    Spaces.from_dict(saved["spaces"]), **saved["options"], **own_modules
+                )
             module.cpu().load_state_dict(saved["weights"])
         except (KeyError, TypeError, RuntimeError) as error:
             raise InputError(
@@ -77,3 +82,10 @@ class SavedModule(nn.Module):
                 "Pass the same modules that it was trained with, and no others."
             ) from error
         return module.eval()
+
+
+def _subclasses(base: type[Any]) -> Iterator[type[Any]]:
+    """List the classes already defined, so that a file never causes an import."""
+    for subclass in base.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)

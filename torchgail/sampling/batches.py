@@ -26,10 +26,10 @@ class Sampling(Part):
 
     group = "sampling"
 
-    steps: int = option(COUNT, 1024, model=4096, finite=256)
-    reward_batch: int = option(COUNT, 256, model=4096)
+    steps: int = option(COUNT, 1024, large_model=2**18, model=4096, finite=512)
+    reward_batch: int = option(COUNT, 256, large_model=2**18, model=4096)
     chains: int = option(COUNT, 32, finite=4)
-    memory: int = option(COUNT, 2)
+    memory: int = option(COUNT, 8, finite=2)
     batched: bool = option(FLAG, True)
     gradients: str = option(one_of("sampled", "exact"), "sampled")
 
@@ -91,3 +91,21 @@ def align(spaces: Spaces, expert: Visits, learner: Visits) -> tuple[Array, Array
     weights[0, :split], weights[0, -1] = expert.weights[:-1], expert.weights[-1]
     weights[1, split:] = learner.weights
     return np.concatenate([expert.inputs, learner.inputs]), weights
+
+
+def mix_in_expert_states(weights: Array, probs: Array, share: float) -> None:
+    """Replace ν_θ by (1 − m) ν_θ + m d_E π_θ, in place, where m is `share`.
+
+    The mixture equals ν_E when the learner is the expert, as ν_θ does. Its second part compares
+    the two sides' actions at the very same states, which has far less noise than two samples of a
+    continuous space.
+
+    Args:
+        weights: From `align`.
+        probs: π_θ at the expert's inputs, shape [n, actions].
+    """
+    expert, learner = weights
+    state_mass = expert[: probs.size].reshape(probs.shape).sum(1, keepdims=True)
+    learner *= 1 - share
+    learner[: probs.size] += (share * state_mass * probs).ravel()
+    learner[-1] += share * expert[-1]

@@ -2,8 +2,9 @@
 
 import numba
 import numpy as np
-from numba import boolean, float32, float64, int64, njit
+from numba import boolean, float32, float64, int64
 
+from torchgail.envs import compiled
 from torchgail.spaces import Array
 
 _RNG = numba.typeof(np.random.default_rng(0))
@@ -11,7 +12,7 @@ _INTS, _FLOATS, _TABLE = int64[::1], float64[::1], float64[:, ::1]
 _MODEL = (_INTS, _FLOATS, _INTS)
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _draw(probs: Array, first: int, stop: int, uniform: float) -> int:
     """Pick an index in [first, stop) by its probability, without unpredictable branches."""
     index = first
@@ -21,10 +22,7 @@ def _draw(probs: Array, first: int, stop: int, uniform: float) -> int:
     return index
 
 
-@njit(
-    int64(*_MODEL, _FLOATS, _TABLE, float64, int64, _INTS, _INTS, _RNG),
-    cache=True,
-)
+@compiled(int64(*_MODEL, _FLOATS, _TABLE, float64, int64, _INTS, _INTS, _RNG))
 def run_chain(
     offsets: Array,
     probs: Array,
@@ -69,7 +67,7 @@ def run_chain(
     return simulated
 
 
-@njit(int64(*_MODEL, _TABLE, _FLOATS, float64, _INTS, _TABLE, _RNG), cache=True)
+@compiled(int64(*_MODEL, _TABLE, _FLOATS, float64, _INTS, _TABLE, _RNG))
 def estimate_q(
     offsets: Array,
     probs: Array,
@@ -115,7 +113,7 @@ def estimate_q(
     return simulated
 
 
-@njit(float32[::1](float32[::1], float32[::1], boolean[::1], int64, float64, float64), cache=True)
+@compiled(float32[::1](float32[::1], float32[::1], boolean[::1], int64, float64, float64))
 def lambda_returns(
     next_values: Array, predicted: Array, ended: Array, chains: int, gamma: float, trace: float
 ) -> Array:

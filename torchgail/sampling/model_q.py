@@ -17,6 +17,8 @@ from torchgail.sampling.kernels import estimate_q
 from torchgail.sampling.model_chain import StateVisits
 from torchgail.spaces import Array
 
+TOLERANCE = 1e-5  # A large model's relative residual, far below the noise in a learned reward.
+
 
 @dataclass(kw_only=True, eq=False)
 class QEstimator(Part):
@@ -76,7 +78,7 @@ class ExactQ(ModelQ):
 
     def solve(self, rollout: StateVisits, rewards: Array) -> Array:
         gamma = self.problem.gamma
-        self.last = action_values(self.model, rollout.probs, rewards, gamma, self.last, 1e-7)
+        self.last = action_values(self.model, rollout.probs, rewards, gamma, self.last, TOLERANCE)
         return self.last
 
 

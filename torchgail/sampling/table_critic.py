@@ -10,6 +10,7 @@ from torchgail.sampling.batches import ActionValues
 from torchgail.sampling.env_chain import Transitions
 from torchgail.sampling.model_chain import StateVisits
 from torchgail.sampling.model_q import ExactQ
+from torchgail.spaces import Array
 
 
 class TableCritic:
@@ -24,7 +25,7 @@ class TableCritic:
     def __init__(self, problem: Problem) -> None:
         self.states, self.actions = problem.spaces.num_states, problem.spaces.num_actions
         self.keys = np.zeros(0, np.int64)  # pair · (S + 1) + next state, sorted.
-        self.counts = np.zeros(0)
+        self.counts: Array = np.zeros(0)
         self.solver = ExactQ().prepared(problem, None)
 
     def estimate(

@@ -1,5 +1,6 @@
 """What GAIL and behaviour cloning share: the driver loop, statistics and checkpoints."""
 
+import copy
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -90,12 +91,14 @@ class BaseTrainer:
     def load_checkpoint(self, path: str | Path) -> Any:
         """Continue from a checkpoint of a trainer built the same way, and return its notes."""
         checkpoint = read_archive(Path(path), "checkpoint", self.problem.device)
+        before = copy.deepcopy(capture(self))
         try:
             for key, value in self._identity().items():
                 if checkpoint[key] != value:
                     raise ValueError(f"its {key} is {checkpoint[key]}, not {value}")
             restore(self, checkpoint["state"])
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
+            restore(self, before)
             raise InputError(
                 f"{path} comes from a trainer with other settings ({one_line(error)}). "
                 "Build the trainer again with the settings that wrote it."

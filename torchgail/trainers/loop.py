@@ -12,7 +12,7 @@ from torchgail.mdp.reading import has_model, read_model
 from torchgail.models.policies import POLICIES, TablePolicy
 from torchgail.models.regularizers import REGULARIZERS, Regularizer
 from torchgail.models.rewards import REWARDS
-from torchgail.options import COUNT, FLAG, one_of
+from torchgail.options import COUNT, FLAG, instance_of, one_of
 from torchgail.sampling.batches import ActionValues, Sampling
 from torchgail.sampling.critic import Critic
 from torchgail.sampling.model_q import EstQ, ExactQ, QEstimator
@@ -32,6 +32,7 @@ from torchgail.updates.policy_step import PolicyStep, mean_entropy, mean_kl
 
 Q_ESTIMATORS: dict[str, type[QEstimator]] = {"exact": ExactQ, "estq": EstQ, "critic": Critic}
 NETWORK_ITERATIONS = 190
+LARGE_MODEL_STATES = 2_000
 
 
 class Trainer(BaseTrainer):
@@ -87,7 +88,11 @@ class Trainer(BaseTrainer):
         super().__init__()
         one_of("practical", "paper")("preset", preset)
         FLAG("warm_start", warm_start)
-        is_paper, ascent = preset == "paper", ascent or RewardAscent()
+        is_paper = preset == "paper"
+        ascent, sampling = ascent or RewardAscent(), sampling or Sampling()
+        instance_of(PolicyStep)("policy_step", policy_step)
+        instance_of(RewardAscent)("ascent", ascent)
+        instance_of(Sampling)("sampling", sampling)
         with self._clock():
             self.env = make_env(env)
             model_q = "estq" if is_paper else "exact"
@@ -109,6 +114,7 @@ class Trainer(BaseTrainer):
                 "paper": is_paper,
                 "finite": is_finite,
                 "model": model is not None,
+                "large_model": model is not None and model.num_states > LARGE_MODEL_STATES,
                 "table": isinstance(self.policy, TablePolicy),
                 "table_reward": self.reward.is_tabular,
                 "logistic": ascent.objective == "logistic",
@@ -126,7 +132,7 @@ class Trainer(BaseTrainer):
             self.ascent = ascent.prepared(problem, self.reward, self.regularizer)
             self.q = q.prepared(problem, model)
             self.policy_step = policy_step.prepared(problem, self.policy)
-            self.sampling = (sampling or Sampling()).prepared(problem)
+            self.sampling = sampling.prepared(problem)
             self.expert, self.sampler = build_samplers(env, self.env, expert, self.sampling)
             self.name, self.rng, self.expert_data = self.policy_step.name, problem.rng, expert
             apply_theorem_step_sizes(self)
@@ -141,9 +147,11 @@ class Trainer(BaseTrainer):
         """Run one outer iteration: K steps on the reward, then one on the policy."""
         with self._clock(), torch.enable_grad():
             rollout = self.sampler.rollout(self.policy)
-            self.ascent.begin()
+            self.ascent.begin(self.iteration)
             for _ in range(self.ascent.steps):  # α ← Proj(α + β ∇_α F)
-                ascended = self.ascent.step(self.expert.visits(), self.sampler.visits())
+                ascended = self.ascent.step(
+                    self.expert.visits(), self.sampler.visits(), self.policy
+                )
             entropy_weight = self.policy_step.entropy_weight
             values = self.q.estimate(rollout, self.policy, self.reward, entropy_weight)
             self._require_finite(float(values.q_values.sum()), "reward", "ascent.step_size")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from torchgail.errors import InputError
 from torchgail.models.policies import TablePolicy
 from torchgail.models.regularizers import Concave
-from torchgail.options import THEOREM
+from torchgail.options import is_theorem
 from torchgail.updates.natural import NPG
 from torchgail.updates.simplex import FWPG, PPG, TRPO
 
@@ -26,7 +26,7 @@ class AssumptionWarning(UserWarning):
 def apply_theorem_step_sizes(trainer: "Trainer") -> None:
     """Replace each step size set to "theorem" by its value, and complete a `Concave` ψ."""
     ascent, step, doubts = trainer.ascent, trainer.policy_step, list[str]()
-    if _is_theorem(step.step_size) and type(step) not in (PPG, FWPG, TRPO, NPG):
+    if is_theorem(step.step_size) and type(step) not in (PPG, FWPG, TRPO, NPG):
         raise InputError(
             f"No theorem gives a step size for {type(step).__name__}. Give algo.step_size a value."
         )
@@ -35,7 +35,7 @@ def apply_theorem_step_sizes(trainer: "Trainer") -> None:
         trainer.regularizer.reward_curvature = _reward_curvature(trainer)
         is_proved = trainer.reward.curvature_bound is not None
     steps: dict[str, float] = {}
-    if _is_theorem(ascent.step_size) or (_is_theorem(step.step_size) and type(step) is PPG):
+    if is_theorem(ascent.step_size) or (is_theorem(step.step_size) and type(step) is PPG):
         assumptions = _checked_assumptions(trainer)
         steps = {name: constant.value for name, constant in assumptions.steps.items()}
         is_proved = assumptions.assumption_2 == "proved"
@@ -45,7 +45,7 @@ def apply_theorem_step_sizes(trainer: "Trainer") -> None:
             "curvature bound. It is proved for reward=table, linear or smooth with "
             "regularizer=concave."
         )
-    if _is_theorem(ascent.step_size):
+    if is_theorem(ascent.step_size):
         ascent.step_size = steps["reward_step_size"]
         if ascent.redraw and ascent.steps < steps["inner_steps"]:
             doubts.append(
@@ -53,16 +53,12 @@ def apply_theorem_step_sizes(trainer: "Trainer") -> None:
                 f"over {steps['inner_steps']:.2g} steps and ascent.steps is {ascent.steps}, so the "
                 "reward may stay near its random draw; reward=table needs only 8."
             )
-    if _is_theorem(step.step_size):
+    if is_theorem(step.step_size):
         step.step_size, step.half_life = _policy_schedule(trainer, steps)
-    if isinstance(step, NPG) and _is_theorem(step.solver_step_size):
+    if isinstance(step, NPG) and is_theorem(step.solver_step_size):
         step.solver_step_size = _solver_step_size(trainer, step.damping)
     if doubts:
         warnings.warn(" ".join(doubts), AssumptionWarning, stacklevel=2)
-
-
-def _is_theorem(step_size: object) -> bool:
-    return step_size == THEOREM
 
 
 def _reward_curvature(trainer: "Trainer") -> float:

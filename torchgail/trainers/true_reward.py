@@ -75,7 +75,7 @@ class RewardRegression(RewardAscent):
         self.moments = np.zeros(3)  # Σ 1, Σ r and Σ r².
         self.totals = np.zeros((2, reward.spaces.num_states, reward.spaces.num_actions))
 
-    def begin(self) -> None:
+    def begin(self, iteration: int = 0) -> None:
         """Take in the steps of the rollout that has just ended."""
         spaces = self.problem.spaces
         observations, actions, paid = zip(*self.tapped, strict=True)
@@ -91,7 +91,7 @@ class RewardRegression(RewardAscent):
             means = self.totals[1] / self.totals[0].clip(min=1)
             self.reward.weight.data.copy_(self.problem.tensor(self._scaled(means)))
 
-    def step(self, expert: Visits, learner: Visits) -> Ascended:
+    def step(self, expert: Visits, learner: Visits, policy: Policy | None = None) -> Ascended:
         inputs, columns, targets = self.batch
         fitted = self.reward(inputs).gather(1, columns[:, None]).ravel()
         error = (fitted - targets).square().mean()
@@ -137,7 +137,7 @@ def train_expert(
         reward="table" if spaces.num_states else "mlp",
         ascent=RewardRegression(tapped=tapped),
         # A true reward may come much later than the action, so the critic has more to learn.
-        q=Critic(horizon=50, fit_steps=40),
+        q=Critic(horizon=50, fit_steps=40, expert_states=0, cautious_ends=False),
         sampling=Sampling(steps=STEPS),
     )
     best_score, best_policy = -math.inf, trainer.policy

@@ -32,9 +32,9 @@ class NPG(PolicyStep):
     table_policy = "softmax"
 
     solver: str = option(one_of("cg", "sa"), "cg", paper="sa")
-    solver_steps: int = option(COUNT, 6, paper=32, table=3)
+    solver_steps: int = option(COUNT, 10, paper=32, table=3)
     solver_step_size: float = option(STEP_SIZE, 1.0, paper="theorem")
-    damping: float = option(POSITIVE, 1e-2, paper=1e-2, table=1e-7)
+    damping: float = option(POSITIVE, 1e-3, paper=1e-2, table=1e-7)
     max_kl: float = option(LIMIT, 0.05, paper=math.inf, table=math.inf)
 
     def start(self, policy: Policy) -> None:

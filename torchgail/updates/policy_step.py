@@ -25,8 +25,8 @@ class PolicyStep(Part):
     table_policy: ClassVar[str] = "direct"  # The default policy on a finite space.
     table_iterations: ClassVar[int] = 100  # The default T for that policy.
 
-    step_size: float = option(STEP_SIZE, 1.0, paper="theorem")
-    half_life: float = option(LIMIT, 30.0, paper=math.inf, table=math.inf)
+    step_size: float = option(STEP_SIZE, 3.0, paper="theorem", table=2.0)
+    half_life: float = option(LIMIT, 100.0, paper=math.inf, table=math.inf)
 
     @property
     def name(self) -> str:

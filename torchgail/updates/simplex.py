@@ -1,13 +1,22 @@
 """PPG, FWPG and TRPO: a rule on each state's simplex, for tables and networks alike."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from torch import Tensor
 
 from torchgail.errors import InputError
 from torchgail.models.optimizer import Adam
 from torchgail.models.policies import Policy, TablePolicy
-from torchgail.options import BELOW_ONE, COUNT, NON_NEGATIVE, POSITIVE, STEP_SIZE, option
+from torchgail.options import (
+    BELOW_ONE,
+    COUNT,
+    NON_NEGATIVE,
+    POSITIVE,
+    STEP_SIZE,
+    is_theorem,
+    option,
+)
 from torchgail.sampling.batches import ActionValues
 from torchgail.updates.policy_step import PolicyStep, advantages
 from torchgail.updates.rules import frank_wolfe_step, mirror_step, projected_step
@@ -23,14 +32,14 @@ class SimplexStep(PolicyStep):
         batch: The states in each of them.
     """
 
-    saved = ("optimizer",)
+    saved: ClassVar[tuple[str, ...]] = ("optimizer",)
 
-    fit_steps: int = option(COUNT, 4)
-    fit_rate: float = option(POSITIVE, 5e-3)
+    fit_steps: int = option(COUNT, 8)
+    fit_rate: float = option(POSITIVE, 1e-2)
     batch: int = option(COUNT, 256)
 
     def start(self, policy: Policy) -> None:
-        self.optimizer = None if isinstance(policy, TablePolicy) else Adam(policy, 0.5)
+        self.optimizer = None if isinstance(policy, TablePolicy) else Adam(policy, momentum=0.7)
 
     def target(self, values: ActionValues, step_size: float) -> Tensor:
         """Return the next policy's probabilities at `values.inputs`, shape [n, actions]."""
@@ -60,9 +69,9 @@ class GradientStep(SimplexStep):
     """
 
     saved = ("optimizer", "average")
-    table_iterations = 500
+    table_iterations = 200
 
-    averaging: float = option(BELOW_ONE, 0.5, paper=0.0)
+    averaging: float = option(BELOW_ONE, 0.9, paper=0.0)
 
     def start(self, policy: Policy) -> None:
         super().start(policy)
@@ -81,7 +90,7 @@ class GradientStep(SimplexStep):
 class PPG(GradientStep):
     """Projected policy gradient, eq. 3 and 4."""
 
-    step_size: float = option(STEP_SIZE, 0.3, paper="theorem", table=1.0)
+    step_size: float = option(STEP_SIZE, 0.5, paper="theorem", table=1.0)
 
     def target(self, values: ActionValues, step_size: float) -> Tensor:
         return projected_step(values.log_probs.exp(), self.gradient(values), step_size)
@@ -94,7 +103,7 @@ class FWPG(GradientStep):
     step_size: float = option(STEP_SIZE, 0.3, paper="theorem", table=0.1)
 
     def start(self, policy: Policy) -> None:
-        if self.step_size != "theorem" and self.step_size > 1:
+        if not is_theorem(self.step_size) and self.step_size > 1:
             raise InputError(
                 f"algo.step_size is {self.step_size}, but a Frank-Wolfe step above 1 leaves the "
                 "simplex. Choose at most 1."
@@ -124,7 +133,7 @@ class TRPO(SimplexStep):
         return self.entropy
 
     def start(self, policy: Policy) -> None:
-        if self.step_size != "theorem" and self.step_size * self.entropy > 1:
+        if not is_theorem(self.step_size) and self.step_size * self.entropy > 1:
             raise InputError(
                 f"algo.step_size times algo.entropy is {self.step_size * self.entropy:g}, but "
                 "above 1 the step reverses the policy's preferences. Lower one of them."
