@@ -36,6 +36,11 @@ class FiniteMDP:
     def num_actions(self) -> int:
         return (len(self.offsets) - 1) // self.num_states
 
+    @property
+    def outcome_arrays(self) -> tuple[Array, Array, Array]:
+        """What a compiled sampler needs, which leaves out the true rewards."""
+        return self.offsets, self.probs, self.next_states
+
     @cached_property
     def pairs(self) -> Array:
         """The pair that each outcome belongs to."""

@@ -50,8 +50,14 @@ class ModelChain:
         model, problem = self.model, self.sampling.problem
         pairs = np.empty(steps, np.int64)
         self.env_steps += run_chain(
-            *(model.offsets, model.probs, model.next_states, self.start_cdf),
-            *(self.probs, problem.gamma, self.horizon, self.position, pairs, problem.rng),
+            *model.outcome_arrays,
+            self.start_cdf,
+            self.probs,
+            problem.gamma,
+            self.horizon,
+            self.position,
+            pairs,
+            problem.rng,
         )
         return pairs
 

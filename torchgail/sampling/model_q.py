@@ -93,8 +93,12 @@ class EstQ(ModelQ):
     def solve(self, rollout: StateVisits, rewards: Array) -> Array:
         model, q_values = self.model, np.empty(rollout.probs.shape)
         visits = np.bincount(rollout.trajectory, minlength=model.num_states)
+        rollouts, gamma, rng = (
+            np.maximum(visits, self.rollouts),
+            self.problem.gamma,
+            self.problem.rng,
+        )
         self.env_steps += estimate_q(
-            *(model.offsets, model.probs, model.next_states, rollout.probs, rewards),
-            *(self.problem.gamma, np.maximum(visits, self.rollouts), q_values, self.problem.rng),
+            *model.outcome_arrays, rollout.probs, rewards, gamma, rollouts, q_values, rng
         )
         return q_values
