@@ -65,7 +65,8 @@ def sweep(settings: str, seeds: int, folder: Path) -> None:
     two = torchgail(f"{command} hydra.sweep.dir=two {launcher}", folder).seconds
     same = "identical" if weights(folder / "one") == weights(folder / "two") else "DIFFERENT"
     print(
-        f"Sweep of {4 * seeds} runs: {one:.1f} s on one core and {two:.1f} s on two, "
+        f"Sweep of {4 * seeds} runs ({settings or 'default'}): "
+        f"{one:.1f} s on one core and {two:.1f} s on two, "
         f"{one / two:.2f} times as fast, with {same} weights"
     )
 
@@ -98,6 +99,9 @@ def main() -> None:
         default_run(settings, 1 if is_quick else 5, folder)
         sweep(settings, 1 if is_quick else 2, folder)
         commands(folder)
+        if not is_quick:  # Runs that outlast each worker's imports.
+            (folder / "longer").mkdir()
+            sweep("env=cartpole iterations=100", 2, folder / "longer")
 
 
 if __name__ == "__main__":

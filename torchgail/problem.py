@@ -24,6 +24,7 @@ class Problem:
             `finite`: the observation space is finite;
             `model`: samples come from the transition model;
             `large_model`: that model has thousands of states;
+            `few_demos`: a network could memorise the demonstrated steps of a continuous space;
             `table`: the policy is a table;
             `table_reward`: the reward has separate parameters for each state;
             `logistic`: the objective is Ho and Ermon's.

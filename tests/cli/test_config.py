@@ -14,7 +14,7 @@ from torchgail.cli.config import flatten
 from torchgail.models.policies import POLICIES
 from torchgail.models.regularizers import REGULARIZERS
 from torchgail.models.rewards import REWARDS
-from torchgail.trainers.loop import Q_ESTIMATORS
+from torchgail.trainers.assembly import Q_ESTIMATORS
 
 CONF = files("torchgail.conf")
 STEPS = {name: getattr(torchgail, name.upper()) for name in ("ppg", "fwpg", "trpo", "npg")}

@@ -45,7 +45,7 @@ class Regularizer(Part):
 class L2(Regularizer):
     """ψ = μ/2 ‖α − α₀‖², which is μ-strongly convex."""
 
-    mu: float = option(POSITIVE, 1e-3, paper=1.0, table_reward=1e-9, finite=1e-5)
+    mu: float = option(POSITIVE, 1e-3, paper=1.0, table_reward=1e-9, finite=1e-5, few_demos=1.0)
 
     @property
     def strength(self) -> float:

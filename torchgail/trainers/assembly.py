@@ -13,20 +13,29 @@ from torchgail.environments import Env, EnvSource, is_unmodified, make_env, time
 from torchgail.envs import make_batched
 from torchgail.errors import InputError
 from torchgail.mdp.model import FiniteMDP
+from torchgail.mdp.reading import has_model, read_model
 from torchgail.models.networks import fit_input_scale, seeded_torch
+from torchgail.models.policies import POLICIES, Policy, TablePolicy
+from torchgail.models.rewards import Reward
 from torchgail.models.saving import SavedModule
 from torchgail.options import DISCOUNT, WHOLE, one_of
 from torchgail.problem import Part, Problem
 from torchgail.sampling.batches import Sampling
+from torchgail.sampling.critic import Critic
 from torchgail.sampling.demo_visits import DemoVisits
 from torchgail.sampling.env_batch import CompiledBatch, GymnasiumBatch
 from torchgail.sampling.env_chain import EnvChain
 from torchgail.sampling.model_chain import ExactOccupancy, ModelChain
-from torchgail.spaces import Spaces, one_line
+from torchgail.sampling.model_q import EstQ, ExactQ, QEstimator
+from torchgail.spaces import Spaces, env_name, one_line
 from torchgail.trainers.experts import Expert, matched_gamma, prepare_expert
 
 # A built-in's name, a module, or a function or class that makes one.
 ModuleSource = str | nn.Module | Callable[..., nn.Module]
+
+Q_ESTIMATORS: dict[str, type[QEstimator]] = {"exact": ExactQ, "estq": EstQ, "critic": Critic}
+LARGE_MODEL_STATES = 2_000
+FEW_STEPS = 200
 
 AnyPart = TypeVar("AnyPart", bound=Part)
 AnyModule = TypeVar("AnyModule", bound=SavedModule)
@@ -68,6 +77,46 @@ def choose_part(name: str, given: str | AnyPart, known: Mapping[str, type[AnyPar
         return given
     one_of(*known)(name, given)
     return known[str(given)]()
+
+
+def choose_q(
+    given: str | QEstimator | None, env: Env, is_paper: bool
+) -> tuple[QEstimator, FiniteMDP | None]:
+    """Return the estimator of Q, and the model if it uses one."""
+    usual = ("estq" if is_paper else "exact") if has_model(env) else "critic"
+    q = choose_part("q", given or usual, Q_ESTIMATORS)
+    model = read_model(env) if q.needs_model else None
+    if q.needs_model and model is None:
+        raise InputError(
+            f"{type(q).__name__} needs a transition table that describes `step`, and "
+            f"{env_name(env)} as given has none. Choose q=critic."
+        )
+    return q, model
+
+
+def traits_of(
+    problem: Problem, policy: Policy, reward: Reward, objective: str, is_paper: bool
+) -> frozenset[str]:
+    """Name what the defaults depend on; `Problem` explains each."""
+    states = problem.spaces.num_states
+    demonstrated = 0 if problem.expert_inputs is None else len(problem.expert_inputs)
+    traits = {
+        "paper": is_paper,
+        "finite": states > 0,
+        "model": problem.model is not None,
+        "large_model": problem.model is not None and states > LARGE_MODEL_STATES,
+        "few_demos": not states and demonstrated < FEW_STEPS,
+        "table": isinstance(policy, TablePolicy),
+        "table_reward": reward.is_tabular,
+        "logistic": objective == "logistic",
+    }
+    return frozenset(name for name, applies in traits.items() if applies)
+
+
+def build_policy(source: ModuleSource | None, usual_table: str, problem: Problem) -> Policy:
+    if source is None:
+        source = usual_table if problem.spaces.num_states and problem.encoder is None else "mlp"
+    return build_module(source, POLICIES, problem)
 
 
 def build_module(

@@ -9,11 +9,11 @@ from torchgail.demos.demonstrations import Demonstrations
 from torchgail.environments import EnvSource, make_env
 from torchgail.errors import DivergenceError
 from torchgail.models.optimizer import Adam
-from torchgail.models.policies import POLICIES, Policy, TablePolicy
+from torchgail.models.policies import Policy, TablePolicy
 from torchgail.options import COUNT
 from torchgail.problem import Problem
 from torchgail.spaces import Array
-from torchgail.trainers.assembly import ModuleSource, build_module, define_problem
+from torchgail.trainers.assembly import ModuleSource, build_policy, define_problem
 from torchgail.trainers.base import BaseTrainer, StepStats
 from torchgail.trainers.experts import Expert
 from torchgail.updates.policy_step import mean_entropy, mean_kl
@@ -90,10 +90,7 @@ class BCTrainer(BaseTrainer):
         with self._clock():
             self.env = make_env(env)
             problem, expert = define_problem(self.env, expert, None, seed, gamma, encoder, device)
-            usual_policy = "direct" if problem.spaces.num_states and encoder is None else "mlp"
-            self.policy = build_module(
-                usual_policy if policy is None else policy, POLICIES, problem
-            )
+            self.policy = build_policy(policy, "direct", problem)
             self.cloning = Cloning(self.policy, expert, problem, smoothing=0.0)
             self.problem, self.rng, self.expert_data = problem, problem.rng, expert
             self.iterations = self.cloning.iterations if iterations is None else iterations

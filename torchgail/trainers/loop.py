@@ -7,22 +7,21 @@ from typing import Any
 import torch
 
 from torchgail.environments import EnvSource, make_env
-from torchgail.errors import DivergenceError, InputError
-from torchgail.mdp.reading import has_model, read_model
-from torchgail.models.policies import POLICIES, TablePolicy
+from torchgail.errors import DivergenceError
 from torchgail.models.regularizers import REGULARIZERS, Regularizer
 from torchgail.models.rewards import REWARDS
 from torchgail.options import COUNT, FLAG, instance_of, one_of
 from torchgail.sampling.batches import ActionValues, Sampling
-from torchgail.sampling.critic import Critic
-from torchgail.sampling.model_q import EstQ, ExactQ, QEstimator
-from torchgail.spaces import env_name
+from torchgail.sampling.model_q import QEstimator
 from torchgail.trainers.assembly import (
     ModuleSource,
     build_module,
+    build_policy,
     build_samplers,
     choose_part,
+    choose_q,
     define_problem,
+    traits_of,
 )
 from torchgail.trainers.base import BaseTrainer, StepStats
 from torchgail.trainers.cloning import warm_start_policy
@@ -30,9 +29,7 @@ from torchgail.trainers.theorems import apply_theorem_step_sizes
 from torchgail.updates.ascent import Ascended, RewardAscent
 from torchgail.updates.policy_step import PolicyStep, mean_entropy, mean_kl
 
-Q_ESTIMATORS: dict[str, type[QEstimator]] = {"exact": ExactQ, "estq": EstQ, "critic": Critic}
 NETWORK_ITERATIONS = 190
-LARGE_MODEL_STATES = 2_000
 
 
 class Trainer(BaseTrainer):
@@ -95,40 +92,18 @@ class Trainer(BaseTrainer):
         instance_of(Sampling)("sampling", sampling)
         with self._clock():
             self.env = make_env(env)
-            model_q = "estq" if is_paper else "exact"
-            q = choose_part("q", q or (model_q if has_model(self.env) else "critic"), Q_ESTIMATORS)
-            model = read_model(self.env) if q.needs_model else None
-            if q.needs_model and model is None:
-                raise InputError(
-                    f"{type(q).__name__} needs a transition table that describes `step`, and "
-                    f"{env_name(self.env)} as given has none. Choose q=critic."
-                )
+            q, model = choose_q(q, self.env, is_paper)
             problem, expert = define_problem(self.env, expert, model, seed, gamma, encoder, device)
-            is_finite = bool(problem.spaces.num_states)
-            usual_policy = policy_step.table_policy if is_finite and encoder is None else "mlp"
-            self.policy = build_module(
-                usual_policy if policy is None else policy, POLICIES, problem
-            )
+            self.policy = build_policy(policy, policy_step.table_policy, problem)
             self.reward = build_module(reward, REWARDS, problem)
-            traits = {
-                "paper": is_paper,
-                "finite": is_finite,
-                "model": model is not None,
-                "large_model": model is not None and model.num_states > LARGE_MODEL_STATES,
-                "table": isinstance(self.policy, TablePolicy),
-                "table_reward": self.reward.is_tabular,
-                "logistic": ascent.objective == "logistic",
-            }
-            self.problem = problem = replace(problem, traits=frozenset(filter(traits.get, traits)))
-            usual_iterations = (
-                policy_step.table_iterations if traits["table"] else NETWORK_ITERATIONS
-            )
-            self.iterations = usual_iterations if iterations is None else iterations
+            traits = traits_of(problem, self.policy, self.reward, ascent.objective, is_paper)
+            self.problem = problem = replace(problem, traits=traits)
+            usual = policy_step.table_iterations if "table" in traits else NETWORK_ITERATIONS
+            self.iterations = usual if iterations is None else iterations
             COUNT("iterations", self.iterations)
             regularizer = regularizer or ("concave" if is_paper else "combined")
-            self.regularizer = choose_part("regularizer", regularizer, REGULARIZERS).prepared(
-                problem
-            )
+            regularizer = choose_part("regularizer", regularizer, REGULARIZERS)
+            self.regularizer = regularizer.prepared(problem)
             self.ascent = ascent.prepared(problem, self.reward, self.regularizer)
             self.q = q.prepared(problem, model)
             self.policy_step = policy_step.prepared(problem, self.policy)
@@ -149,9 +124,8 @@ class Trainer(BaseTrainer):
             rollout = self.sampler.rollout(self.policy)
             self.ascent.begin(self.iteration)
             for _ in range(self.ascent.steps):  # α ← Proj(α + β ∇_α F)
-                ascended = self.ascent.step(
-                    self.expert.visits(), self.sampler.visits(), self.policy
-                )
+                expert, learner = self.expert.visits(), self.sampler.visits()
+                ascended = self.ascent.step(expert, learner, self.policy)
             entropy_weight = self.policy_step.entropy_weight
             values = self.q.estimate(rollout, self.policy, self.reward, entropy_weight)
             self._require_finite(float(values.q_values.sum()), "reward", "ascent.step_size")

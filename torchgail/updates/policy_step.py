@@ -26,7 +26,7 @@ class PolicyStep(Part):
     table_iterations: ClassVar[int] = 100  # The default T for that policy.
 
     step_size: float = option(STEP_SIZE, 3.0, paper="theorem", table=2.0)
-    half_life: float = option(LIMIT, 100.0, paper=math.inf, table=math.inf)
+    half_life: float = option(LIMIT, 100.0, paper=math.inf, table=20.0)
 
     @property
     def name(self) -> str:

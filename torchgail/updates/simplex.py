@@ -100,7 +100,7 @@ class PPG(GradientStep):
 class FWPG(GradientStep):
     """Frank-Wolfe policy gradient, eq. 3 and 5."""
 
-    step_size: float = option(STEP_SIZE, 0.3, paper="theorem", table=0.1)
+    step_size: float = option(STEP_SIZE, 0.3, paper="theorem", table=0.25)
 
     def start(self, policy: Policy) -> None:
         if not is_theorem(self.step_size) and self.step_size > 1:
