@@ -8,7 +8,14 @@ import pytest
 
 from tests.parts import TRAINERS, builtin_demos, policy_of
 from tests.truth import random_env, random_probs, true_occupancy
-from torchgail import RewardAscent, Sampling, builtin_expert, evaluate, record_demonstrations
+from torchgail import (
+    RewardAscent,
+    Sampling,
+    VisitWeighted,
+    builtin_expert,
+    evaluate,
+    record_demonstrations,
+)
 
 ALGORITHMS = {**TRAINERS, "trpo_reg": partial(TRAINERS["trpo"], entropy=0.003)}
 # The least return for trpo and npg, and for the others.
@@ -28,7 +35,9 @@ def test_either_objective_recovers_a_stochastic_experts_occupancy(objective):
         policy_of(env, expert),
         gamma=0.8,
         step_size=0.2,
+        half_life=np.inf,
         reward="table",
+        regularizer=VisitWeighted(kappa=1.0 if objective == "value" else 0.0, epsilon=0.1),
         ascent=RewardAscent(
             objective=objective, optimizer="plain", step_size=0.5, half_life=np.inf, steps=4
         ),
