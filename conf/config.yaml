@@ -1,5 +1,5 @@
-# null means the default for the chosen environment. The defaults are written in Python, and a run
-# folder's config.yaml shows the values that they took.
+# The options and their defaults are in torchgail/defaults.py, which `--help` prints. A run folder's
+# config.yaml shows the values that they took.
 defaults:
   - _self_
   - algo: trpo
@@ -12,57 +12,19 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-seed: null
-gamma: null
-iterations: null
-warm_start: null
-device: null
 threads: 1
-resume: null
-
-encoder:
-  _target_: null
-
-demos:
-  path: null
-  actions: null
-  episodes: null
-  subsample: null
-  ends: null
-
-ascent:
-  steps: null
-  step_size: null
-  half_life: null
-  optimizer: null
-  objective: null
-  region: null
-  radius: null
-  redraw: null
-  expert_share: null
-
-sampling:
-  steps: null
-  reward_batch: null
-  chains: null
-  memory: null
-  batched: null
-  gradients: null
-
-eval:
-  every: null
-  episodes: null
-  final_episodes: null
-
+encoder: {}
+demos: {}
+ascent: {}
+sampling: {}
+cloning: {}
+eval: {}
+checkpoint: {}
 log:
-  every: null
   progress: true
   pictures: true
   gap: false
   assumptions: false
-
-checkpoint:
-  every: null
 
 hydra:
   # Hydra would write its own files before a folder is known to be free.
@@ -89,7 +51,9 @@ hydra:
       Choose one of each group (group=name):
 
       $APP_CONFIG_GROUPS
-      Set any key (section.key=value). null is the default for the environment:
+      Set any key (section.key=value). Each has its usual default, and then those of special cases,
+      of which the first that applies wins:
 
-      $CONFIG
+      ${key_help:}
+
       --hydra-help lists Hydra's own flags.

@@ -6,7 +6,8 @@ every `import torchgail`, so nothing here may load numba, scipy or torch at impo
 
 import gymnasium as gym
 
-from .batched import BatchedEnv, load_batched_kernels, make_batched
+from .batched import BatchedEnv
+from .batching import load_batched_kernels, make_batched
 from .compiling import compiled
 from .experts import scripted_expert
 from .garnet import Garnet

@@ -3,6 +3,8 @@
 import torch
 from hypothesis import settings
 
+from tests.shell import shell  # noqa: F401 (a fixture)
+
 torch.set_num_threads(1)
 
 settings.register_profile(

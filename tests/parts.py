@@ -6,10 +6,11 @@ import torch
 from torch import nn
 
 import torchgail
-from torchgail.mdp.reading import read_model
+from torchgail.environments import make_env
+from torchgail.finite.reading import has_model
 from torchgail.problem import Problem
-from torchgail.sampling.env_batch import GymnasiumBatch
-from torchgail.sampling.env_chain import EnvChain
+from torchgail.rollouts.chain import EnvChain
+from torchgail.rollouts.env_batch import GymnasiumBatch
 
 TRAINERS = {
     "ppg": torchgail.PPGTrainer,
@@ -37,17 +38,14 @@ class SpaceEnv(gym.Env):
         return self.reset()[0], 0.0, self.np_random.random() < 0.1, False, {}
 
 
-def problem_of(env, gamma=0.8, seed=0, expert_inputs=None):
-    return Problem(
-        spaces=torchgail.Spaces.of(env),
-        gamma=gamma,
-        model=read_model(env),
-        traits=frozenset(),
-        expert_inputs=expert_inputs,
-        encoder=None,
-        device=torch.device("cpu"),
-        rng=np.random.default_rng(seed),
-    )
+def problem_of(env, gamma=0.8, seed=0):
+    spaces, rng = torchgail.Spaces.of(env), np.random.default_rng(seed)
+    return Problem(spaces=spaces, gamma=gamma, device=torch.device("cpu"), rng=rng)
+
+
+def pair_vector(steps):
+    """Return a finite batch's mass at each pair, and then in the absorbing state."""
+    return np.append(steps.weights, steps.end_weights.sum())
 
 
 def policy_of(env, probs, kind=torchgail.DirectPolicy):
@@ -63,9 +61,9 @@ def reward_of(env, pair_rewards):
     return reward
 
 
-def env_chain(envs, problem, steps, horizon=None, memory=1):
-    sampling = torchgail.Sampling(steps=steps, memory=memory).prepared(problem)
-    return EnvChain(GymnasiumBatch(envs, problem.spaces, problem.rng), len(envs), sampling, horizon)
+def env_chain(envs, problem, horizon=None, restarts=True):
+    batch = GymnasiumBatch(envs, problem.spaces, problem.rng)
+    return EnvChain(problem, batch, horizon, restarts=restarts)
 
 
 def action_values(policy, inputs, seed=0, trajectory=()):
@@ -96,8 +94,16 @@ def builtin_demos(env_id, episodes=2):
 
 def tiny_trainer(env, expert, algo="trpo", **options):
     """Make a trainer whose iterations take milliseconds."""
-    sampling = torchgail.Sampling(steps=48, reward_batch=32, chains=3)
-    return TRAINERS[algo](env, expert, **{"sampling": sampling, "gamma": 0.95, **options})
+    instance, sampling = make_env(env), {"steps": 48, "reward_batch": 32}
+    is_continuous = not torchgail.Spaces.of(instance).num_states
+    if instance is not env and (options.get("q") == "critic" or not has_model(instance)):
+        sampling["chains"] = 3
+    if is_continuous:
+        sampling["random_steps"] = 48
+        if options.get("warm_start", True) or options.get("prior", 1):
+            options.setdefault("cloning", torchgail.Cloning(epochs=2))
+    options = {"sampling": torchgail.Sampling(**sampling), "gamma": 0.95, **options}
+    return TRAINERS[algo](env, expert, **options)
 
 
 def weights_of(*modules):

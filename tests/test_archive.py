@@ -29,8 +29,9 @@ def path(tmp_path):
 
 def test_nested_numbers_arrays_and_tensors_come_back_as_they_were(path):
     plain = {"huge": 2**100, "none": None, "list": [1.5, "text", np.inf], "scalar": np.int8(3)}
+    plain["as an optimiser has them"] = {0: {"betas": (0.9, 0.99)}, (1, "a"): []}
     write_archive(path, "policy", [plain, np.eye(2, dtype=bool), torch.arange(3.0).double()])
-    found, array, tensor = read_archive(path, "policy")
+    (found, array, tensor), _ = read_archive(path, "policy")
     assert found == plain
     np.testing.assert_array_equal(array, np.eye(2, dtype=bool), strict=True)
     assert (tensor.tolist(), tensor.dtype) == ([0, 1, 2], torch.float64)
@@ -41,7 +42,7 @@ def test_python_objects_are_not_written_and_the_earlier_file_stays(path, content
     write_archive(path, "policy", "earlier")
     with pytest.raises(InputError, match="Cannot save"):
         write_archive(path, "policy", contents)
-    assert read_archive(path, "policy") == "earlier"
+    assert read_archive(path, "policy")[0] == "earlier"
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -55,7 +56,7 @@ def test_a_damaged_byte_is_refused_or_harmless(path, flipped_bits):
         damaged[position] ^= flipped_bits
         path.write_bytes(damaged)
         with contextlib.suppress(InputError):
-            np.testing.assert_array_equal(read_archive(path, "policy"), weights)
+            np.testing.assert_array_equal(read_archive(path, "policy")[0], weights)
 
 
 @pytest.mark.parametrize("kept", [0, 10, -1])

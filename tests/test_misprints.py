@@ -15,7 +15,7 @@ def table_trainer(step, **options):
         env,
         torchgail.builtin_expert(env),
         step,
-        preset="paper",
+        preset="theorem",
         gamma=GAMMA,
         reward="table",
         regularizer=torchgail.L2(mu=1.0),
@@ -29,15 +29,16 @@ def test_estq_weights_its_first_reward_by_one():
     """With r = 1, Q is 10. The printed weights γ^(t/2) give 9.49."""
     trainer = table_trainer(torchgail.TRPO(), q=torchgail.EstQ(rollouts=2_000))
     trainer.reward.weight.data.fill_(1)
-    rollout = trainer.sampler.rollout(trainer.policy)
-    q_values = trainer.q.estimate(rollout, trainer.policy, trainer.reward, 0.0).q_values
+    trainer.dynamics.collect(trainer.policy)
+    q_values = trainer.dynamics.action_values(trainer.policy, trainer.reward, 0.0).q_values
     assert float(q_values.mean()) == pytest.approx(1 / (1 - GAMMA), abs=0.15)
 
 
 @pytest.mark.parametrize("solver", ["sa", "cg"])
 def test_the_natural_gradient_is_added(solver):
     """The printed θ − ηw walks away from the expert."""
-    step = torchgail.NPG(step_size=1.0, solver=solver, solver_steps=8, solver_step_size=2.0)
+    options = {"solver_step_size": 2.0} if solver == "sa" else {}
+    step = torchgail.NPG(step_size=1.0, solver=solver, solver_steps=8, **options)
     trainer = table_trainer(step, q="exact")
     before = optimality_gap(trainer).value
     assert optimality_gap(trainer.train(20)).value < before / 4

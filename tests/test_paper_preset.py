@@ -1,4 +1,4 @@
-"""`preset="paper"` follows Algorithms 1 to 3 with the theorems' step sizes."""
+"""`preset="paper"` follows Algorithms 1 to 3, and `preset="theorem"` adds the theorems' steps."""
 
 import math
 
@@ -10,7 +10,7 @@ import torchgail
 from tests.analysis.small_problems import ACTIONS, GAMMA, PAIRS, STATES, SmallMDP
 from torchgail.analysis.constants import measure_assumptions
 from torchgail.analysis.gap import optimality_gap
-from torchgail.trainers.theorems import AssumptionWarning
+from torchgail.theory.theorems import AssumptionWarning
 
 STEPS = {
     "ppg": torchgail.PPG(),
@@ -23,7 +23,7 @@ STEPS = {
 
 def paper_trainer(step, reward="table", **options):
     mdp = SmallMDP(0)
-    options |= {"preset": "paper", "gamma": GAMMA, "iterations": 4, "reward": reward}
+    options |= {"preset": "theorem", "gamma": GAMMA, "iterations": 4, "reward": reward}
     return torchgail.Trainer(mdp.env(), mdp.expert, step, **options)
 
 
@@ -31,8 +31,12 @@ def paper_trainer(step, reward="table", **options):
 @pytest.mark.parametrize("algo", STEPS)
 def test_each_variant_takes_its_theorems_steps_and_closes_the_gap(algo):
     trainer = paper_trainer(STEPS[algo])
-    ascent, times = trainer.ascent, np.arange(4)
-    assert (ascent.optimizer, ascent.redraw, type(trainer.q)) == ("plain", True, torchgail.EstQ)
+    ascent, times = trainer.settings.ascent, np.arange(4)
+    assert (ascent.optimizer, ascent.redraw, type(trainer.settings.q)) == (
+        "plain",
+        True,
+        torchgail.EstQ,
+    )
     assert ascent.step_size == pytest.approx(1 / (4 * trainer.regularizer.mu))
     expected = {
         "ppg": measure_assumptions(trainer).steps["ppg_step_size"].value,
@@ -57,9 +61,9 @@ def test_an_iteration_matches_algorithm_1_written_out():
     policy, mu = trainer.policy.table(), trainer.regularizer.mu
     slope = (mdp.occupancy(mdp.expert) - mdp.occupancy(policy)) / (1 - GAMMA)
     alpha, q = np.zeros(PAIRS), np.zeros((STATES, ACTIONS))
-    for _ in range(trainer.ascent.steps):
+    for _ in range(trainer.settings.ascent.steps):
         alpha += (slope - mu * alpha) / (4 * mu)
-        alpha /= max(1, np.linalg.norm(alpha) / trainer.ascent.radius)
+        alpha /= max(1, np.linalg.norm(alpha) / trainer.settings.ascent.radius)
     for _ in range(200):
         values = np.append((policy * q).sum(1), alpha[-1] / (1 - GAMMA))
         q = alpha[:-1].reshape(q.shape) + GAMMA * mdp.moves @ values
@@ -71,7 +75,7 @@ def test_an_iteration_matches_algorithm_1_written_out():
 def test_the_default_network_runs_and_says_what_is_not_guaranteed():
     env = gym.make("FrozenLake8x8-v1")
     with pytest.warns(AssumptionWarning, match="estimated, not proved.*Lemma 5"):
-        trainer = torchgail.TRPOTrainer(env, torchgail.builtin_expert(env), preset="paper")
+        trainer = torchgail.TRPOTrainer(env, torchgail.builtin_expert(env), preset="theorem")
     assert optimality_gap(trainer.train(2)).is_lower_bound
 
 

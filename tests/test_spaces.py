@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.parts import SpaceEnv
-from torchgail import InputError, Spaces
+from torchgail import InputError, Spaces, record_demonstrations
 
 SHAPES = st.lists(st.integers(1, 3), max_size=3).map(tuple)
 LEAVES = st.one_of(
@@ -71,6 +71,10 @@ def test_only_a_single_category_or_a_small_product_is_finite(space, states):
         (spaces.Box(0, 1, (2,)), [0.5, 0.5]),
         (spaces.Box(0, 1, (2,)), [["left", "right"]]),
         (spaces.Dict(a=spaces.Discrete(2)), [{"b": 0}]),
+        (spaces.Box(0, 255, (2,), np.uint8), [np.array([0.3, 0.9])]),
+        (spaces.Box(0, 255, (2,), np.uint8), [np.array([300, 0])]),
+        (spaces.Dict(a=spaces.Box(0, 255, (1,), np.uint8)), [{"a": np.array([-1])}]),
+        (spaces.Discrete(3), [1.5]),
     ],
 )
 def test_observations_from_another_space_are_refused(space, observations):
@@ -87,3 +91,15 @@ def test_a_text_field_is_left_out_with_a_warning():
 def test_a_space_with_no_numbers_is_refused():
     with pytest.raises(InputError, match="Wrap it"):
         Spaces.of(SpaceEnv(spaces.Text(5)))
+
+
+def test_a_space_with_too_many_inputs_is_refused_before_anything_is_allocated():
+    with pytest.raises(InputError, match="2,000,000 inputs"):
+        Spaces.of(SpaceEnv(spaces.MultiDiscrete([10**6, 10**6])))
+
+
+def test_recording_refuses_an_image_that_its_space_would_turn_to_zeros():
+    env = SpaceEnv(spaces.Box(0, 255, (2, 2), np.uint8))
+    env.points = [point / 255 for point in env.points]
+    with pytest.raises(InputError, match="uint8 cannot"):
+        record_demonstrations(lambda _: 5, env, episodes=1)

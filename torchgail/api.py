@@ -1,10 +1,13 @@
 """The public names, which `torchgail` hands out."""
 
+from torchgail.analysis.comparison import Evaluate
 from torchgail.analysis.evaluation import Returns, evaluate
+from torchgail.analysis.expert_training import train_expert
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.demos.loading import load_demonstrations
 from torchgail.demos.recording import record_demonstrations
 from torchgail.errors import DivergenceError, InputError, TorchgailError
+from torchgail.models.learned_reward import LearnedReward
 from torchgail.models.policies import (
     DirectPolicy,
     NetworkPolicy,
@@ -28,23 +31,20 @@ from torchgail.models.rewards import (
     TableReward,
     load_reward,
 )
-from torchgail.sampling.batches import ActionValues, Sampling
-from torchgail.sampling.critic import Critic
-from torchgail.sampling.model_q import EstQ, ExactQ
+from torchgail.sections import Cloning, Critic, EstQ, ExactQ, RewardAscent, Sampling
 from torchgail.spaces import Spaces
+from torchgail.state import Stateful
+from torchgail.steps import ActionValues, Steps
 from torchgail.trainers.base import StepStats
-from torchgail.trainers.callbacks import Checkpoint, Evaluate, ProgressBar
+from torchgail.trainers.callbacks import Checkpoint, ProgressBar
 from torchgail.trainers.callbacks_tensorboard import TensorBoardLog
 from torchgail.trainers.cloning import BCTrainer
 from torchgail.trainers.experts import builtin_expert
 from torchgail.trainers.loop import Trainer
-from torchgail.trainers.true_reward import train_expert
 from torchgail.trainers.variants import FWPGTrainer, NPGTrainer, PPGTrainer, TRPOTrainer
-from torchgail.updates.ascent import RewardAscent
 from torchgail.updates.natural import NPG
 from torchgail.updates.policy_step import PolicyStep
 from torchgail.updates.simplex import FWPG, PPG, TRPO, SimplexStep
-from torchgail.wrappers import LearnedReward
 
 __all__ = [
     "FWPG",
@@ -55,6 +55,7 @@ __all__ = [
     "ActionValues",
     "BCTrainer",
     "Checkpoint",
+    "Cloning",
     "Combined",
     "Concave",
     "Critic",
@@ -85,7 +86,9 @@ __all__ = [
     "SmoothReward",
     "SoftmaxPolicy",
     "Spaces",
+    "Stateful",
     "StepStats",
+    "Steps",
     "TRPOTrainer",
     "TableReward",
     "TensorBoardLog",

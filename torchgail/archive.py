@@ -13,42 +13,51 @@ import torch
 
 from torchgail.errors import InputError
 from torchgail.files import write_atomically
-from torchgail.spaces import Array, one_line
+from torchgail.spaces import one_line
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 8 * 2**30
 # zipfile raises RuntimeError where a damaged flag asks for a password or an unknown compression.
 READ_ERRORS = (zipfile.BadZipFile, RuntimeError, KeyError, ValueError, TypeError, EOFError, OSError)
 
 
 def write_archive(path: Path, kind: str, contents: Any) -> None:
-    """Write nested dicts and lists of numbers, strings, arrays and tensors."""
+    """Write nested dicts, lists and tuples of numbers, strings, arrays and tensors."""
     arrays: dict[str, Any] = {}
 
-    def set_aside(value: Any) -> Any:
+    def encode(value: Any) -> Any:
         if isinstance(value, np.generic):
-            return value.item()
-        is_plain_array = isinstance(value, np.ndarray) and not value.dtype.hasobject
-        if not (is_plain_array or isinstance(value, torch.Tensor)):
-            raise InputError(
-                f"Cannot save a {type(value).__name__} in {path}. Name only numbers, arrays, "
-                "tensors, lists, dicts and modules in a part's `saved`."
-            )
+            value = value.item()
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, list):
+            return [encode(entry) for entry in value]
+        if isinstance(value, tuple):
+            return {"__tuple__": encode(list(value))}
+        if isinstance(value, dict):
+            if all(isinstance(key, str) for key in value):
+                return {key: encode(entry) for key, entry in value.items()}
+            return {"__items__": encode([list(item) for item in value.items()])}
         name = str(len(arrays))
-        if isinstance(value, np.ndarray):
+        if isinstance(value, torch.Tensor):
+            arrays[name] = value.detach().cpu().numpy()
+            return {"__tensor__": name}
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             arrays[name] = value
             return {"__array__": name}
-        arrays[name] = value.detach().cpu().numpy()
-        return {"__tensor__": name}
+        raise InputError(
+            f"Cannot save a {type(value).__name__} in {path}. Keep to numbers, text, arrays, "
+            "tensors, lists, tuples and dicts in a state_dict."
+        )
 
-    header = {"kind": kind, "format_version": FORMAT_VERSION, "contents": contents}
-    arrays["header"] = np.frombuffer(json.dumps(header, default=set_aside).encode(), np.uint8)
+    header = {"kind": kind, "format_version": FORMAT_VERSION, "contents": encode(contents)}
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with write_atomically(path) as file:
         np.savez(file, **arrays)
 
 
-def read_archive(path: Path, kind: str, device: torch.device | str = "cpu") -> Any:
-    """Read what `write_archive` wrote, with tensors on `device`."""
+def read_archive(path: Path, kind: str, device: torch.device | str = "cpu") -> tuple[Any, int]:
+    """Return what `write_archive` wrote, with tensors on `device`, and its format version."""
     if not path.is_file():
         raise InputError(f"There is no {kind} at {path}. Give a run folder or a saved {kind}.")
     try:
@@ -75,11 +84,14 @@ def read_archive(path: Path, kind: str, device: torch.device | str = "cpu") -> A
             f"{path} has format version {version}, but this torchgail reads up to "
             f"{FORMAT_VERSION}. Upgrade torchgail."
         )
-    return contents
+    return contents, version
 
 
 def _fetch(node: dict[str, Any], arrays: Any, device: torch.device | str) -> Any:
     if "__tensor__" in node:
         return torch.from_numpy(arrays[node["__tensor__"]]).to(device)
-    array: Array | dict[str, Any] = arrays[node["__array__"]] if "__array__" in node else node
-    return array
+    if "__array__" in node:
+        return arrays[node["__array__"]]
+    if "__tuple__" in node:
+        return tuple(node["__tuple__"])
+    return dict(node["__items__"]) if "__items__" in node else node

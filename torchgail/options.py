@@ -1,8 +1,7 @@
-"""Options whose default depends on the problem, each declared once beside its check."""
+"""Checks on the values of options."""
 
 import math
-from collections.abc import Callable, Collection
-from dataclasses import field, fields
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -50,25 +49,19 @@ def instance_of(kind: type) -> Check:
     return Check(f"an instance of torchgail.{kind.__name__}", lambda x: isinstance(x, kind))
 
 
-def option(check: Check, default: Any, **by_trait: Any) -> Any:
-    """Declare a dataclass field that is None until `fill_defaults` sees the problem.
-
-    Args:
-        check: What a value must satisfy.
-        default: The value when no trait applies.
-        by_trait: Defaults for problems with these traits (see `Problem`); the first match wins.
-    """
-    return field(default=None, metadata={"check": check, "default": default, "traits": by_trait})
+def or_own(check: Check) -> Check:
+    return Check(f"{check.expectation}, or a function", lambda x: callable(x) or check.passes(x))
 
 
-def fill_defaults(part: Any, traits: Collection[str], prefix: str) -> None:
-    """Give a dataclass's unset options their defaults, and check all of them."""
-    for declared in fields(part):
-        if "check" not in declared.metadata:
-            continue
-        value = getattr(part, declared.name)
-        if value is None:
-            matches = (v for trait, v in declared.metadata["traits"].items() if trait in traits)
-            value = next(matches, declared.metadata["default"])
-            setattr(part, declared.name, value)
-        declared.metadata["check"](f"{prefix}.{declared.name}", value)
+def at_most(limit: int, least: int = 1) -> Check:
+    """Check a count that sizes an array, so that a huge one is refused before any allocation."""
+    return _number(
+        f"a whole number from {least} to {limit:,}", lambda x: least <= x <= limit, Integral
+    )
+
+
+BATCH, SEGMENTS = at_most(2**20), at_most(2**16, least=0)
+LAYERS = Check(
+    "a list of layer widths, such as [64,64]",
+    lambda x: isinstance(x, Sequence) and len(x) > 0 and all(map(COUNT.passes, x)),
+)

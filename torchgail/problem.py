@@ -1,16 +1,21 @@
-"""What every part of a trainer may know, and the base class of those parts."""
+"""What every part of a trainer may know, and the base class of the parts that users write."""
 
 import copy
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from torchgail.mdp.model import FiniteMDP
-from torchgail.options import fill_defaults
 from torchgail.spaces import Array, Spaces
+from torchgail.state import Stateful
+
+
+def as_inputs(inputs: Array, device: torch.device) -> Tensor:
+    """Move inputs to `device`. Float64 waits for its module on the CPU, since MPS has none."""
+    tensor = torch.from_numpy(inputs)
+    return tensor if tensor.dtype is torch.float64 else tensor.to(device)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,46 +23,36 @@ class Problem:
     """The imitation problem as training sees it.
 
     Attributes:
-        model: The transition model, if training uses one.
-        traits: What defaults depend on:
-            `paper`: the paper's preset;
-            `finite`: the observation space is finite;
-            `model`: samples come from the transition model;
-            `large_model`: that model has thousands of states;
-            `few_demos`: a network could memorise the demonstrated steps of a continuous space;
-            `table`: the policy is a table;
-            `table_reward`: the reward has separate parameters for each state;
-            `logistic`: the objective is Ho and Ermon's.
-        expert_inputs: The demonstrated observations, which set the networks' input scale.
         rng: The one random stream of training.
+        spread: On a continuous space, each input's standard deviation under the expert and random
+            play together.
     """
 
     spaces: Spaces
     gamma: float
-    model: FiniteMDP | None
-    traits: frozenset[str]
-    expert_inputs: Array | None
-    encoder: nn.Module | None
     device: torch.device
     rng: np.random.Generator
+    spread: Array | None = None
 
     def tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        """Move an array to the device, with floats in the networks' precision."""
+        dtype = torch.get_default_dtype() if array.dtype.kind == "f" else None
+        return torch.from_numpy(array).to(self.device, dtype)
+
+    def inputs(self, inputs: Array) -> Tensor:
+        return as_inputs(inputs, self.device)
 
 
 @dataclass(kw_only=True, eq=False)
-class Part:
-    """A piece of the training loop: a dataclass of options that gains state once prepared."""
+class Part(Stateful):
+    """A dataclass of options with behaviour. It is written before the problem is known."""
 
-    group: ClassVar[str]  # Its config group, for error messages.
-    saved: ClassVar[tuple[str, ...]] = ()  # The attributes that a checkpoint must hold.
     problem: Problem = field(init=False, repr=False)
 
-    def prepared(self, problem: Problem, *subjects: Any) -> Self:
-        """Return a started copy with every default filled in, so that `self` can be reused."""
+    def started(self, problem: Problem, *subjects: Any) -> Self:
+        """Return a copy that is ready to run, so that `self` can serve another trainer."""
         part = copy.copy(self)
         part.problem = problem
-        fill_defaults(part, problem.traits, self.group)
         part.start(*subjects)
         return part
 

@@ -6,8 +6,8 @@ An observation takes three forms:
 - rows: a NumPy array with one row an observation. Tuple and Dict spaces give a structured
   array, whose fields are the Dict's keys or "0", "1", ...;
 - inputs: what torch modules receive. A finite space gives state numbers (int64, [n]), a Box
-  keeps its shape (float32, [n, *shape]), and anything else is flattened with its categorical
-  parts one-hot (float32, [n, features]).
+  keeps its shape ([n, *shape]), and anything else is flattened with its categorical parts one-hot
+  ([n, features]). Both have the narrowest of uint8, float32 and float64 that loses nothing.
 """
 
 import math
@@ -20,7 +20,7 @@ from typing import Any, Self
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from torchgail.errors import InputError
 
@@ -29,6 +29,7 @@ Array = NDArray[Any]
 # A product of categorical parts with more states than this is treated as features, because
 # demonstrations would cover too little of a table.
 MAX_PRODUCT_STATES = 2_000
+MAX_FEATURES = 500_000
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,13 @@ class Spaces:
                 f"{env_name(env)} has the observation space {one_line(env.observation_space)}. "
                 "Wrap it to give Box, Discrete, MultiDiscrete, MultiBinary, Tuple or Dict."
             )
-        return cls(leaves, int(actions.n), int(actions.start))
+        layout = cls(leaves, int(actions.n), int(actions.start))
+        if not layout.num_states and layout.num_features > MAX_FEATURES:
+            raise InputError(
+                f"An observation of {env_name(env)} makes {layout.num_features:,} inputs, past the "
+                f"limit of {MAX_FEATURES:,}. Give wide ranges as a Box, and shrink large images."
+            )
+        return layout
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -132,6 +139,22 @@ class Spaces:
         is_small = len(self.sizes) == 1 or states <= MAX_PRODUCT_STATES
         return states if is_small and all(leaf.sizes for leaf in self.leaves) else 0
 
+    @cached_property
+    def num_features(self) -> int:
+        """The numbers in one input, where the space is not finite."""
+        return sum(sum(leaf.sizes) or math.prod(leaf.shape) for leaf in self.leaves)
+
+    @cached_property
+    def input_dtype(self) -> np.dtype[Any]:
+        """The type of inputs, where the space is not finite."""
+        if self.row_dtype in (np.uint8, np.bool_) and not self.sizes:
+            return np.dtype(np.uint8)
+        return np.result_type(np.float32, *(leaf.dtype for leaf in self.leaves if not leaf.sizes))
+
+    @property
+    def input_bytes(self) -> int:
+        return 8 if self.num_states else self.num_features * self.input_dtype.itemsize
+
     def require_same(self, other: Self, owner: str) -> None:
         """Refuse to use what `owner` learned on these spaces in an environment with `other`."""
         if self._outline() != other._outline():
@@ -152,18 +175,20 @@ class Spaces:
     def stack(self, observations: Sequence[Any] | Array) -> Array:
         """Turn raw observations into rows. Rows pass through."""
         if not self.is_nested:
-            return np.asarray(observations, self.row_dtype)
+            return _cast(observations, self.row_dtype)
         if isinstance(observations, np.ndarray) and observations.dtype == self.row_dtype:
             return observations
         rows = np.empty(len(observations), self.row_dtype)
         for leaf in self.leaves:
-            leaf.column(rows)[...] = [leaf.pick(observation) for observation in observations]
+            leaf.column(rows)[...] = _cast([leaf.pick(x) for x in observations], leaf.dtype)
         return rows
 
     def checked_rows(self, observations: Sequence[Any] | Array) -> Array:
         """Do `stack` for observations that may not belong to this space."""
         try:
             rows = self.stack(observations)
+        except InputError:
+            raise
         except (ValueError, TypeError, KeyError, IndexError, OverflowError) as error:
             raise InputError(
                 f"These observations do not fit the space that was trained on: {one_line(error)}. "
@@ -187,7 +212,7 @@ class Spaces:
     def inputs(self, rows: Array) -> Array:
         """Turn rows into what torch modules receive."""
         if not self.sizes and not self.is_nested:
-            return rows.astype(np.float32)
+            return rows.astype(self.input_dtype)
         if self.num_states:
             digits = np.concatenate([leaf.digits(rows) for leaf in self.leaves], axis=1)
             try:
@@ -197,7 +222,8 @@ class Spaces:
                     f"An observation lies outside the environment's space of sizes {self.sizes}. "
                     "Correct its observation_space."
                 ) from error
-        return np.concatenate([_features(leaf, rows) for leaf in self.leaves], axis=1)
+        features = [_features(leaf, rows) for leaf in self.leaves]
+        return np.concatenate(features, axis=1, dtype=self.input_dtype)
 
     def all_rows(self) -> Array:
         """List a finite space, in the order of its state numbers."""
@@ -258,9 +284,24 @@ def _row_dtype(leaves: Sequence[Leaf], depth: int) -> np.dtype[Any]:
     return np.dtype([(name, _row_dtype(parts, depth + 1)) for name, parts in fields.items()])
 
 
+def _cast(values: Any, dtype: DTypeLike) -> Array:
+    """Cast, but never round or wrap a value into a whole type."""
+    given = np.asarray(values)
+    if given.dtype == dtype or np.dtype(dtype).kind == "f":
+        return given.astype(dtype, copy=False)
+    with np.errstate(invalid="ignore"):
+        cast = given.astype(dtype)
+    if (changed := cast != given).any():
+        raise InputError(
+            f"An observation holds {given[changed][0]}, which the space's {cast.dtype} cannot. "
+            "Scale and round the observations, or give the observation_space their own dtype."
+        )
+    return cast
+
+
 def _features(leaf: Leaf, rows: Array) -> Array:
     if not leaf.sizes:
-        return leaf.column(rows).reshape(len(rows), math.prod(leaf.shape)).astype(np.float32)
+        return leaf.column(rows).reshape(len(rows), math.prod(leaf.shape))
     one_hot = np.zeros((len(rows), sum(leaf.sizes)), np.float32)
     offsets = np.cumsum(leaf.sizes) - leaf.sizes
     np.put_along_axis(one_hot, leaf.digits(rows) + offsets, 1.0, axis=1)

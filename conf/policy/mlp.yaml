@@ -1,2 +1,1 @@
 _target_: torchgail.NetworkPolicy
-hidden: null

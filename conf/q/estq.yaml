@@ -1,2 +1,1 @@
 _target_: torchgail.EstQ
-rollouts: null

@@ -1,5 +1,1 @@
 _target_: torchgail.Combined
-mu: null
-kappa: null
-weighting: null
-epsilon: null

@@ -1,2 +1,1 @@
 _target_: torchgail.L2
-mu: null

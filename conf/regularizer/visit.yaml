@@ -1,4 +1,1 @@
 _target_: torchgail.VisitWeighted
-kappa: null
-weighting: null
-epsilon: null

@@ -1,6 +1,2 @@
 # The trainer chooses the class, and the options set here go to its choice.
-defaults:
-  - mlp
-  - _self_
-
-_target_: null
+{}

@@ -1,2 +1,1 @@
 _target_: torchgail.LinearReward
-features: null

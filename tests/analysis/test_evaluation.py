@@ -21,7 +21,7 @@ POLICY = policy_of(short_env(), random_probs(0))
 @pytest.mark.parametrize("deterministic", [False, True])
 def test_the_exact_return_agrees_with_played_episodes(deterministic):
     exact = evaluate(POLICY, short_env, deterministic=deterministic)
-    played = evaluate(POLICY, short_env, deterministic=deterministic, exact=False, episodes=1010)
+    played = evaluate(POLICY, short_env, deterministic=deterministic, episodes=1010)
     assert (exact.episodes, played.episodes) == (0, 1010)
     assert played.mean == pytest.approx(exact.mean, abs=5 * exact.std / np.sqrt(1010))
 
@@ -34,7 +34,7 @@ def test_the_seed_alone_decides_the_episodes():
 @pytest.mark.parametrize("exact", [True, False])
 def test_an_endless_episode_is_cut_where_there_is_no_time_limit(exact):
     always_up = policy_of(gym.make("CliffWalking-v1"), np.eye(4)[[0] * 48])
-    returns = evaluate(always_up, "CliffWalking-v1", episodes=1, exact=exact)
+    returns = evaluate(always_up, "CliffWalking-v1", episodes=None if exact else 1)
     assert returns.mean == pytest.approx(-FALLBACK_TIME_LIMIT)
 
 

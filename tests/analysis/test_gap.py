@@ -21,23 +21,27 @@ from tests.analysis.small_problems import (
     set_policy,
 )
 from torchgail.analysis import gap as gap_module
-from torchgail.analysis.gap import optimality_gap, return_loss_bound
-from torchgail.analysis.gap_tracking import TrackGap
-from torchgail.snapshot import capture, restore
+from torchgail.analysis.gap import TrackGap, optimality_gap, return_loss_bound
 
 MU, KAPPA, EPSILON = 0.3, 0.5, 0.2
 TIGHT = {"solver": "CLARABEL", "tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10}
 
 
 def combined(weighting="expert"):
-    return torchgail.Combined(mu=MU, kappa=KAPPA, epsilon=EPSILON, weighting=weighting)
+    epsilon = EPSILON if weighting == "expert" else None
+    return torchgail.Combined(mu=MU, kappa=KAPPA, epsilon=epsilon, weighting=weighting)
 
 
 class Certificate:
     """Brackets g* between g at one policy and min_θ F at one reward, by weak duality."""
 
     def __init__(self, mdp, trainer, expert, entropy):
-        self.mdp, self.expert, self.entropy, self.ascent = mdp, expert, entropy, trainer.ascent
+        self.mdp, self.expert, self.entropy, self.ascent = (
+            mdp,
+            expert,
+            entropy,
+            trainer.settings.ascent,
+        )
         units = torch.eye(len(trainer.ascent.origin), dtype=torch.float64)
         self.features = np.array([rewards_of_weights(trainer)(unit).numpy() for unit in units]).T
         weights = KAPPA * (expert + EPSILON / PAIRS) / (1 - GAMMA)
@@ -193,7 +197,8 @@ def test_the_running_mean_starts_at_the_first_policy_and_survives_a_snapshot(eve
     gaps = [optimality_gap(trainer).value]
     for _ in range(5):
         tracker(trainer, stats := trainer.step())
-        tracker = restore(TrackGap(every), capture(tracker))
+        state, tracker = tracker.state_dict(), TrackGap(every)
+        tracker.load_state_dict(state)
         gaps.append(optimality_gap(trainer).value)
     expected = {"gap/last": gaps[5], "gap/mean": np.mean(np.take(gaps, measured))}
     assert stats.metrics == pytest.approx(expected | {"gap/is_lower_bound": 0})

@@ -41,9 +41,17 @@ def test_slopes_are_recovered_from_curves_of_known_shape():
         assert found == pytest.approx([-0.6, -0.1, -0.7, -0.3])
 
 
-def test_the_full_design_covers_two_decades_and_five_mdps():
-    assert max(Design.horizons) >= 100 * min(Design.horizons)
-    assert len(set(Design.mdps)) >= 5
+def test_the_full_design_measures_each_slope_over_two_decades_on_five_mdps():
+    asked = []
+
+    def invented(runs):
+        asked.extend(runs)
+        return [Curve(1 / np.arange(1, run.iterations + 1), run.iterations) for run in runs]
+
+    design = Design(inner_steps=1, inner_repeats=1)
+    assert measure_rates(design, invented)["fwpg"]["slopes_by_mdp"] == pytest.approx([-1] * 5)
+    lengths = [run.iterations for run in asked if run.algo == "fwpg" and not run.batches]
+    assert max(lengths) >= 100 * min(lengths)
 
 
 @pytest.mark.parametrize(
@@ -54,11 +62,10 @@ def test_a_bad_argument_is_named(argument):
         reproduce.main([argument])
 
 
-@pytest.mark.parametrize("key", ["out", "hydra.run.dir"])
-def test_earlier_results_are_never_overwritten(tmp_path, key):
+def test_earlier_results_are_never_overwritten(tmp_path):
     (tmp_path / "rates.json").write_text("{}")
     with pytest.raises(InputError, match="already holds files"):
-        reproduce.main([f"{key}={tmp_path}"])
+        reproduce.main([f"out={tmp_path}"])
 
 
 @pytest.mark.slow

@@ -49,7 +49,7 @@ def assert_same_run(shell, one, other):
     [
         "log.gap=true reward=table",
         "env=cartpole demos.path=demos.npz sampling.steps=64",
-        "preset=paper reward=table algo=npg ascent.steps=2",
+        "preset=theorem reward=table algo=npg ascent.steps=2",
     ],
 )
 def test_a_killed_run_resumes_to_the_same_end(shell, before_step, choice):

@@ -1,4 +1,5 @@
 import json
+import pkgutil
 import subprocess
 import sys
 from pathlib import Path
@@ -45,6 +46,9 @@ def features(width):
 
 if "OwnPole-v0" not in gym.registry:
     gym.register("OwnPole-v0", "gymnasium.envs.classic_control:CartPoleEnv", max_episode_steps=20)
+
+def flat(point):
+    return 0 * point.values.sum()
 
 def push_left(observation):
     return 0
@@ -97,8 +101,8 @@ def test_options_reach_a_class_that_the_trainer_picks(shell):
     assert None not in [*config["ascent"].values(), *config["sampling"].values(), config["gamma"]]
 
 
-def test_the_paper_preset_writes_its_assumptions_and_can_track_the_gap(shell):
-    result = shell.train("run", "preset=paper reward=table ascent.steps=2 log.gap=true")
+def test_the_theorem_preset_writes_its_assumptions_and_can_track_the_gap(shell):
+    result = shell.train("run", "preset=theorem reward=table ascent.steps=2 log.gap=true")
     assert json.loads(Path("run/assumptions.json").read_text())
     assert shell.curves("run")["gap/last"][-1] == (4, pytest.approx(result["gap"]))
     assert result["gap_is_lower_bound"] is False
@@ -118,7 +122,8 @@ def test_own_parts_come_from_the_working_directory(shell, monkeypatch):
     shell.ok("record env.id=mine:OwnPole-v0 expert=mine:push_left 'out=démo (1).npz'")
     outcome = shell(
         f"train {shell.quick} hydra.run.dir=run env.id=mine:OwnPole-v0 'demos.path=démo (1).npz' "
-        "algo._target_=mine.Leaning +algo.action=1 algo.fit_rate=0.5 sampling.steps=64 "
+        "algo._target_=mine.Leaning +algo.action=1 algo.fit_rate=0.5 "
+        "algo.weight_averaging=0 cloning.epochs=1 sampling.steps=64 "
         "policy._target_=mine.linear +policy.bias=true reward._target_=mine.linear "
         "encoder._target_=mine.features +encoder.width=3 "
         "regularizer._target_=mine.Sparse +regularizer.weight=0.1"
@@ -138,7 +143,7 @@ def test_own_parts_come_from_the_working_directory(shell, monkeypatch):
         ("+typo=1", "no key typo"),
         ("+ascent.stps=1", "Did you mean ascent.steps?"),
         ("algo=trop", "Choose one of bc, fwpg"),
-        ("algo.damping=1", "algo=npg"),
+        ("algo.damping=1", "TRPO has no option algo.damping"),
         ("seed=abc", "seed is 'abc'"),
         ("seed=0,1", "Add -m"),
         ("gamma=1", "below 1"),
@@ -146,19 +151,42 @@ def test_own_parts_come_from_the_working_directory(shell, monkeypatch):
         ("demos=file.npz", "demos"),
         ("trpo", "key=value"),
         ("seed=${absent}", "'absent' not found"),
-        ("env.kwargs.size=3", "+env.kwargs.size"),
+        ("env.kwargs.size=3", "unexpected keyword argument 'size'"),
+        ("q.trace=0.5 q=critic", "q.trace applies only to a continuous"),
+        ("sampling.steps=1e11", "sampling.steps is"),
+        ("sampling.steps=100000000000", "16,777,216"),
+        ("policy=mlp policy.hidden=[100000,100000]", "past the limit"),
+        ("seed=[1", "quotes and brackets"),
         ("env.id=Nowhere-v0", "Nowhere-v0"),
         ("env.id=Pendulum-v1", "Discrete actions"),
         ("+env.kwargs.map_name=null", "new map each time"),
         ("demos.subsample=2", "demos.episodes"),
         ("algo._target_=absent.Step", "No module named 'absent'"),
-        ("algo._target_=torchgail.L2", "subclass of PolicyStep"),
+        ("algo._target_=torchgail.L2", "torchgail.PolicyStep"),
         ("resume=nowhere --experimental-rerun=x", "unpickle"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing(shell, arguments, words):
     assert words in shell(f"train {arguments}" + " env=frozenlake" * ("--" not in arguments)).error
     assert not list(Path().iterdir())
+
+
+def test_the_trainer_is_built_and_the_expert_recorded_once(shell, monkeypatch):
+    calls = []
+    for name in ("demos.recording.play_episodes", "trainers.assembly.resolve"):
+        original = pkgutil.resolve_name(f"torchgail.{name}")
+        monkeypatch.setattr(
+            f"torchgail.{name}", lambda *a, f=original, **k: calls.append(f.__name__) or f(*a, **k)
+        )
+    shell.train("run", "env=blackjack regularizer.mu=0.1")
+    assert calls == ["play_episodes", "resolve"]
+
+
+def test_the_reward_step_takes_your_objective_and_optimiser_by_name(shell):
+    Path("mine.py").write_text(OWN_PARTS)
+    shell.train("run", "ascent.objective=mine.flat ascent.optimizer=torch.optim.SGD reward=table")
+    shell.ok("train resume=run iterations=5")
+    assert not torchgail.load_reward("run").table().any()
 
 
 def test_an_environment_without_an_expert_points_to_recording(shell):

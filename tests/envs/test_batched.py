@@ -161,3 +161,31 @@ def test_only_gymnasiums_own_classes_are_batched(monkeypatch):
 def test_importing_the_package_loads_nothing_heavy():
     script = "import sys, torchgail.envs; print(sorted({'numba', 'scipy'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+KERNEL = """
+from torchgail.envs import compiled
+
+@compiled("int64(int64)")
+def double(x):
+    return 2 * x
+
+print(double(21))
+"""
+
+
+@pytest.mark.slow
+def test_kernels_run_when_their_cache_is_emptied_or_cannot_be_written(tmp_path):
+    def run(prelude=""):
+        command = [sys.executable, "-c", f"{prelude}\nimport kernel"]
+        assert subprocess.check_output(command, cwd=tmp_path, text=True) == "42\n"
+
+    (tmp_path / "kernel.py").write_text(KERNEL)
+    run("import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (100, 100))")  # As on a full disk.
+    for pattern in ("*.nbi", "*.nbc"):
+        run()
+        (cached,) = tmp_path.rglob(pattern)
+        cached.write_bytes(b"")
+        run()
+    run()
+    assert cached.stat().st_size > 0

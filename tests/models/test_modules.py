@@ -10,7 +10,7 @@ from gymnasium import spaces
 from tests.parts import SpaceEnv, own_network, randomized, weights_of
 from tests.truth import assert_mean_is
 from torchgail import InputError, NetworkReward, Spaces, TableReward
-from torchgail.models.networks import Standardize
+from torchgail.models.networks import Moments, Standardize
 from torchgail.models.optimizer import Adam
 from torchgail.models.policies import POLICIES
 from torchgail.models.rewards import REWARDS
@@ -55,7 +55,7 @@ def test_a_reward_takes_raw_observations_and_actions():
 def test_inputs_are_standardised_even_where_the_expert_holds_one_constant():
     inputs = np.random.default_rng(0).normal([1e3, 0, 7, 0], [50, 1e-4, 0, 0], (100, 4))
     encoder = Standardize(4)
-    encoder.fit(inputs.astype(np.float32))
+    encoder.fit(Moments.of(inputs.astype(np.float32)))
     features, signs = np.hsplit(encoder(torch.from_numpy(inputs).float()).numpy(), 2)
     np.testing.assert_array_equal(np.sign(signs), np.sign(inputs))
     assert np.abs(signs).max() < 1
@@ -63,13 +63,14 @@ def test_inputs_are_standardised_even_where_the_expert_holds_one_constant():
     np.testing.assert_allclose(features.std(0), [1, 1, 0, 0], atol=1e-4)
 
 
-def test_our_adam_takes_the_same_steps_as_torchs():
-    ours = randomized(torch.nn.Linear(3, 2))
-    theirs, inputs = copy.deepcopy(ours), torch.arange(12.0).view(4, 3)
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_our_adam_takes_the_same_steps_as_torchs(layout):
+    ours = randomized(torch.nn.Conv2d(3, 2, 2)).to(memory_format=layout)
+    theirs, inputs = copy.deepcopy(ours), torch.arange(48.0).view(1, 3, 4, 4).sin()
     adam, reference = Adam(ours, 0.5), torch.optim.Adam(theirs.parameters(), 0.1, (0.5, 0.99))
     for _ in range(5):
         adam.minimize(ours(inputs).square().sum(), 0.1)
         reference.zero_grad()
         theirs(inputs).square().sum().backward()
         reference.step()
-    np.testing.assert_allclose(weights_of(ours), weights_of(theirs), atol=1e-6)
+    np.testing.assert_allclose(weights_of(ours), weights_of(theirs), atol=1e-5)

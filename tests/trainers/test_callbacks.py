@@ -36,6 +36,12 @@ def test_a_callback_sees_what_is_logged_and_can_stop(tmp_path):
         Checkpoint(tmp_path / "saved", callbacks=[log]).load(other)
 
 
+def test_a_checkpoint_is_written_whenever_train_returns(tmp_path):
+    lake_trainer().train(3, [checkpoint := Checkpoint(tmp_path / "saved")])
+    checkpoint.load(other := lake_trainer())
+    assert other.iteration == 3
+
+
 def test_the_expert_is_at_no_distance_from_itself_or_its_episodes():
     env = gym.make("CliffWalking-v1")
     expert = torchgail.builtin_expert(env)

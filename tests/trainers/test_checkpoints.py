@@ -6,9 +6,17 @@ from functools import partial
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 
-from tests.parts import TRAINERS, assert_same_weights, builtin_demos, tiny_trainer, weights_of
-from torchgail import BCTrainer, InputError, RewardAscent, Sampling, builtin_expert
+from tests.parts import (
+    TRAINERS,
+    assert_same_weights,
+    builtin_demos,
+    own_network,
+    tiny_trainer,
+    weights_of,
+)
+from torchgail import L2, BCTrainer, InputError, RewardAscent, Sampling, builtin_expert
 
 LAKE = partial(tiny_trainer, "FrozenLake-v1", builtin_expert("FrozenLake-v1"))
 LAKE_DEMOS, POLE_DEMOS = builtin_demos("FrozenLake-v1"), builtin_demos("CartPole-v1", episodes=1)
@@ -21,6 +29,9 @@ SETUPS = {
     "table-critic": partial(tiny_trainer, "FrozenLake-v1", LAKE_DEMOS, q="critic"),
     "blackjack": partial(tiny_trainer, "Blackjack-v1", builtin_demos("Blackjack-v1", 20)),
     "batched": POLE,
+    "full-replay": partial(POLE, sampling=Sampling(steps=24, chains=3, memory=2, random_steps=30)),
+    "own-modules": partial(POLE, policy=own_network, reward=own_network),
+    "torch-optimiser": partial(LAKE, ascent=RewardAscent(optimizer=torch.optim.AdamW)),
     "gymnasium": partial(tiny_trainer, partial(gym.make, "CartPole-v1"), POLE_DEMOS),
 }
 
@@ -88,8 +99,14 @@ def test_an_environment_that_cannot_be_replayed_goes_on_from_a_fresh_episode(pat
     assert_same_weights(original, resumed)
     assert resumed.env.steps == 0
     start = resumed.env.start
-    np.testing.assert_array_equal(resumed.sampler.rollout(resumed.policy).inputs[0], start)
+    np.testing.assert_array_equal(resumed.dynamics.chain.inputs[0], start)
     assert resumed.step().iteration == 3
+
+
+def long_pole():
+    env = gym.make("CartPole-v1")
+    env.unwrapped.length = 0.6
+    return env
 
 
 @pytest.mark.parametrize(
@@ -102,10 +119,26 @@ def test_an_environment_that_cannot_be_replayed_goes_on_from_a_fresh_episode(pat
         (LAKE, POLE),
         (POLE, partial(POLE, sampling=Sampling(chains=5))),
         (SETUPS["gymnasium"], partial(SETUPS["gymnasium"], sampling=Sampling(chains=5))),
+        (LAKE, lambda: tiny_trainer(gym.make("FrozenLake-v1", is_slippery=False), LAKE.args[1])),
+        (SETUPS["gymnasium"], partial(tiny_trainer, long_pole, POLE_DEMOS)),
+        (LAKE, partial(tiny_trainer, "FrozenLake-v1", [1] * 16)),
+        (
+            POLE,
+            partial(
+                tiny_trainer, "CartPole-v1", POLE_DEMOS.subsample(2), prior=POLE().settings.prior
+            ),
+        ),
+        (LAKE, partial(LAKE, ascent=RewardAscent(objective="logistic"))),
+        (partial(LAKE, regularizer=L2(mu=1.0)), partial(LAKE, regularizer=L2(mu=2.0))),
     ],
-    ids=["algo", "gamma", "reward", "q", "env", "batched-chains", "gymnasium-chains"],
+    ids=[
+        *("algo", "gamma", "reward", "q", "env", "batched-chains", "gymnasium-chains"),
+        *("table", "physics", "expert", "demonstrations", "objective", "regulariser"),
+    ],
 )
 def test_a_checkpoint_of_other_settings_is_refused(writer, reader, path):
     writer().train(1).save_checkpoint(path)
+    trainer = reader()
     with pytest.raises(InputError, match="other settings"):
-        reader().load_checkpoint(path)
+        trainer.load_checkpoint(path)
+    assert_same_weights(trainer.train(1), reader().train(1))

@@ -20,7 +20,8 @@ def test_a_gpu_run_resumes_and_learns_and_its_policy_loads_on_the_cpu(env_id, al
     trainer.load_checkpoint(tmp_path / "checkpoint.pt")
     trainer.train(40).policy.save(tmp_path / "policy.npz")
     loaded = torchgail.load_policy(tmp_path)
-    assert all(weight.is_cuda for weight in trainer.policy.parameters())
+    is_network = env_id == "CartPole-v1"  # A table stays on the CPU.
+    assert all(weight.is_cuda == is_network for weight in trainer.policy.parameters())
     assert not any(weight.is_cuda for weight in loaded.parameters())
     np.testing.assert_allclose(
         loaded.probs(demos.observations), trainer.policy.probs(demos.observations), atol=1e-3

@@ -7,7 +7,7 @@ from torch import nn
 
 from tests.parts import TRAINERS, builtin_demos, policy_of, tiny_trainer
 from tests.truth import random_env, random_probs
-from torchgail import L2, DivergenceError, EstQ, InputError, RewardAscent, Sampling
+from torchgail import L2, Cloning, Critic, DivergenceError, EstQ, InputError, RewardAscent, Sampling
 
 LAKE = {"env": "FrozenLake-v1", "expert": [0] * 16}
 POLE = {"env": "CartPole-v1", "expert": builtin_demos("CartPole-v1", episodes=1)}
@@ -28,7 +28,7 @@ ONE_POLE = gym.make("CartPole-v1")
         ({"regularizer": L2(mu=0)}, "regularizer.mu is 0"),
         ({"q": EstQ(rollouts=0.5)}, "q.rollouts is 0.5"),
         ({"q": "exakt"}, "one of exact, estq, critic"),
-        ({"q": L2()}, "one of exact, estq, critic"),
+        ({"q": L2()}, "torchgail.Critic"),
         ({"policy": "mpl"}, "policy is 'mpl'"),
         ({"reward": 3}, "Expected a torch module"),
         ({"preset": "fast"}, "preset is 'fast'"),
@@ -43,12 +43,23 @@ ONE_POLE = gym.make("CartPole-v1")
         ({"expert": policy_of(random_env(0), random_probs(0))}, "The expert policy is for"),
         ({"expert": POLE["expert"]}, "observations"),
         ({**POLE, "q": "exact"}, "Choose q=critic"),
-        ({**POLE, "policy": "softmax"}, "finite observation space"),
+        ({**POLE, "policy": "softmax", "cloning": None}, "finite observation space"),
         ({**POLE, "sampling": Sampling(gradients="exact")}, "needs a transition model"),
         ({**POLE, "policy": nn.Linear(3, 2)}, "Linear fails on"),
         ({**POLE, "reward": nn.Linear(4, 1)}, "one number an action"),
         ({**POLE, "encoder": nn.Flatten(0)}, "one row an input"),
         ({**POLE, "env": lambda: ONE_POLE}, "same instance"),
+        ({**POLE, "env": ONE_POLE, "sampling": Sampling(chains=2)}, "same instance"),
+        ({"q": Critic(horizon=5)}, "q.horizon applies only to a continuous"),
+        ({"fit_rate": 0.1}, "algo.fit_rate applies only to a network"),
+        ({**POLE, "algo": "ppg", "averaging": 0.5}, "algo.averaging applies only to a table"),
+        ({"sampling": Sampling(chains=2)}, "sampling.chains applies only to training without"),
+        ({"algo": "npg", "solver_step_size": 0.1}, "applies only to algo.solver=sa"),
+        ({"policy": "mlp", "cloning": Cloning(epochs=2)}, "applies only to algo=bc, a warm start"),
+        ({**POLE, "policy": {"hidden": [100_000, 100_000]}}, "past the limit"),
+        ({"reward": {"hidden": [8, 10**5, 10**5]}}, "past the limit"),
+        ({**POLE, "sampling": Sampling(memory=10**9)}, "The replay would take"),
+        ({**POLE, "batch": 10**11}, "algo.batch is"),
     ],
 )
 def test_a_bad_setting_is_refused_in_one_line(settings, message):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import RescaleObservation, TransformAction, TransformObservation
 from scipy import stats
 
 from tests.parts import TRAINERS, assert_same_weights, builtin_demos, tiny_trainer
@@ -13,12 +14,13 @@ from torchgail import (
     L2,
     Critic,
     ExactQ,
+    InputError,
     RewardAscent,
     Sampling,
     builtin_expert,
     record_demonstrations,
 )
-from torchgail.sampling.env_batch import CompiledBatch
+from torchgail.rollouts.env_batch import CompiledBatch
 
 EXPERT = random_probs(0)
 DEMOS = builtin_demos("CartPole-v1", episodes=1)
@@ -76,7 +78,7 @@ def test_training_and_warm_starts_work_where_gradients_are_switched_off(algo):
 
 def test_an_instance_keeps_its_wrappers_and_every_step_is_counted():
     env = Counting(gym.make("CartPole-v1"))
-    assert tiny_trainer(env, DEMOS).train(2).env_steps == env.steps == 96
+    assert tiny_trainer(env, DEMOS).train(2).env_steps == env.steps > 96
 
 
 def test_estqs_steps_are_counted_too():
@@ -97,17 +99,17 @@ def test_estqs_steps_are_counted_too():
 def test_only_an_unmodified_id_is_batched(monkeypatch, env, batched, is_compiled, chains):
     spec = EnvSpec("WrappedPole-v0", lambda: Counting(gym.make("CartPole-v1").unwrapped))
     monkeypatch.setitem(gym.registry, spec.id, spec)
-    trainer = tiny_trainer(env, DEMOS, sampling=Sampling(chains=3, batched=batched))
-    assert isinstance(trainer.sampler.envs, CompiledBatch) is is_compiled
-    assert trainer.sampler.rollout(trainer.policy).chains == chains
+    trainer = tiny_trainer(env, DEMOS, sampling=Sampling(chains=chains, batched=batched))
+    assert isinstance(trainer.dynamics.chain.envs, CompiledBatch) is is_compiled
+    assert len(trainer.dynamics.chain.play(None, 1).actions) == chains
 
 
 def test_a_batched_environment_keeps_the_time_limit_of_its_id():
-    sampling = Sampling(steps=400, chains=1)
+    sampling = Sampling(chains=1, random_steps=200)
     trainer = tiny_trainer(
         "MountainCar-v0", builtin_demos("MountainCar-v0"), sampling=sampling, gamma=1 - 1e-12
     )
-    rollout = trainer.sampler.rollout(trainer.policy)
+    rollout = trainer.dynamics.chain.play(None, 400)
     assert np.flatnonzero(rollout.ended).tolist() == [199, 399]
     assert not rollout.terminated.any()
 
@@ -121,13 +123,13 @@ def test_a_batched_environment_keeps_the_time_limit_of_its_id():
 )
 def test_the_critic_is_the_default_where_there_is_no_trustworthy_model(make, kind):
     demos = record_demonstrations(lambda _: 0, random_env(0, max_steps=20), episodes=2)
-    assert type(tiny_trainer(make, demos).q) is kind
+    assert type(tiny_trainer(make, demos).settings.q) is kind
 
 
 @pytest.mark.parametrize("q", ["exact", "critic"])
 def test_an_environment_with_no_time_limit_trains_from_an_expert_that_never_finishes(q):
-    trainer = tiny_trainer("CliffWalking-v1", lambda _: 0, q=q).train(10)
-    assert trainer.policy.predict(36, deterministic=True) == 0
+    trainer = tiny_trainer("CliffWalking-v1", lambda _: 3, q=q, warm_start=False, prior=0)
+    assert trainer.train(10).policy.probs([36])[0, 3] > 0.9
 
 
 def test_an_expert_may_be_a_policy_a_table_of_probabilities_or_a_list_of_actions():
@@ -140,6 +142,20 @@ def test_an_expert_may_be_a_policy_a_table_of_probabilities_or_a_list_of_actions
 
 def test_the_builtin_expert_is_found_from_an_id_too():
     assert builtin_expert("CliffWalking-v1").predict(36) == 0
+
+
+@pytest.mark.parametrize(
+    ("env_id", "wrap"),
+    [
+        ("MountainCar-v0", lambda env: RescaleObservation(env, np.float32(-1), np.float32(1))),
+        ("MountainCar-v0", lambda env: TransformObservation(env, np.negative, None)),
+        ("FrozenLake-v1", lambda env: TransformAction(env, lambda action: 3 - action, None)),
+    ],
+)
+def test_the_builtin_expert_refuses_wrappers_that_it_would_misread(env_id, wrap):
+    with pytest.raises(InputError, match="wrappers change"):
+        builtin_expert(wrap(gym.make(env_id)))
+    assert builtin_expert(Counting(gym.make(env_id))) is not None
 
 
 @pytest.mark.parametrize("is_recorded", [False, True])

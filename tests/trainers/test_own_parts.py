@@ -8,7 +8,14 @@ import torch
 from torch import nn
 
 import torchgail
-from tests.parts import TRAINERS, builtin_demos, own_network, tiny_trainer, weights_of
+from tests.parts import (
+    TRAINERS,
+    assert_same_weights,
+    builtin_demos,
+    own_network,
+    tiny_trainer,
+    weights_of,
+)
 
 DEMOS = builtin_demos("CartPole-v1", episodes=1)
 LAKE_EXPERT = torchgail.builtin_expert("FrozenLake-v1")
@@ -84,3 +91,78 @@ def test_your_regulariser_shapes_the_reward():
         "FrozenLake-v1", LAKE_EXPERT, reward="table", regularizer=TowardsOne(), ascent=ascent
     )
     np.testing.assert_allclose(trainer.train(1).reward.table(), 1, atol=0.01)
+
+
+@pytest.mark.parametrize("algo", ["trpo", "npg"])
+def test_your_modules_are_in_training_mode_for_their_own_steps_and_no_longer(algo):
+    def network():
+        layer = nn.utils.parametrizations.spectral_norm(nn.Linear(4, 8))
+        return nn.Sequential(nn.BatchNorm1d(4), layer, nn.Tanh(), nn.Linear(8, 2))
+
+    ascent = torchgail.RewardAscent(step_size=0.03)
+    modules = {"policy": network, "reward": network, "warm_start": False, "ascent": ascent}
+    trainer = tiny_trainer("CartPole-v1", DEMOS, algo, **modules).train(10)
+    for layers in (trainer.policy.network, trainer.reward.network.network):
+        assert layers[0].running_var.max() < 0.9  # It starts at 1, and CartPole's inputs are small.
+        assert not layers.training
+    assert torch.linalg.matrix_norm(layers[1].weight, 2).item() == pytest.approx(1, abs=0.1)
+
+
+class Attending(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed = nn.Linear(1, 8)
+        self.layer = nn.TransformerEncoderLayer(8, 2, 8, dropout=0.0, batch_first=True)
+
+    def forward(self, inputs):
+        return self.layer(self.embed(inputs[..., None])).flatten(1)
+
+
+def test_the_natural_gradient_passes_through_attention():
+    assert tiny_trainer("CartPole-v1", DEMOS, "npg", encoder=Attending).train(1).step().kl > 0
+
+
+@dataclass(kw_only=True, eq=False)
+class Vanilla(torchgail.PolicyStep):
+    saved = ("optimizer",)
+
+    def start(self, policy):
+        self.optimizer = torch.optim.Adam(policy.parameters(), 0.01)
+
+    def update(self, policy, values, step_size):
+        self.optimizer.zero_grad()
+        (-policy(values.inputs).exp() * values.q_values).mean().backward()
+        self.optimizer.step()
+
+
+def test_your_part_may_hold_a_torch_optimiser_across_a_checkpoint(tmp_path):
+    cloning = torchgail.Cloning(epochs=1)
+    first, second = (
+        torchgail.Trainer("CartPole-v1", DEMOS, Vanilla(), cloning=cloning) for _ in range(2)
+    )
+    first.train(2).save_checkpoint(tmp_path / "saved")
+    second.load_checkpoint(tmp_path / "saved")
+    assert_same_weights(first.train(2), second.train(2))
+
+
+class PairReward(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(6, 1)
+
+    def forward(self, observations, actions):
+        return self.layer(torch.cat([observations, nn.functional.one_hot(actions, 2)], 1))
+
+
+def test_a_reward_may_be_a_module_of_observation_and_action(tmp_path):
+    demos = torchgail.record_demonstrations(lambda _: 1, "CartPole-v1", episodes=3)
+    module, seen = PairReward(), demos.observations[0]
+    pair = torch.from_numpy(seen[None]), torch.tensor([1])
+    start = module(*pair).item()
+    reward = tiny_trainer("CartPole-v1", demos, reward=module, warm_start=False).train(5).reward
+    assert reward.predict(seen, 1) == pytest.approx(module(*pair).item() - start, abs=1e-6)
+    assert reward.predict(seen, 1) > reward.predict(seen, 0)
+    reward.save(tmp_path / "reward.npz")
+    assert torchgail.load_reward(tmp_path, network=PairReward()).predict(seen, 1) == reward.predict(
+        seen, 1
+    )

@@ -3,6 +3,7 @@ import pytest
 from gymnasium.wrappers import TransformReward
 
 import torchgail
+from torchgail.archive import read_archive
 
 
 def lake(scale=1.0, **kwargs):
@@ -15,6 +16,15 @@ def test_the_expert_follows_the_reward_whatever_its_scale(scale, reaches_goal):
     policy = torchgail.train_expert(lambda: lake(scale, **small), iterations=15)
     returns = torchgail.evaluate(policy, gym.make("FrozenLake-v1", **small))
     assert returns.mean == pytest.approx(reaches_goal, abs=0.1)
+
+
+def test_the_usual_callbacks_watch_and_save_it(tmp_path):
+    watcher, path = torchgail.Evaluate("CartPole-v1", episodes=1), tmp_path / "checkpoint.pt"
+    torchgail.train_expert(
+        "CartPole-v1", iterations=2, callbacks=[watcher, torchgail.Checkpoint(path)]
+    )
+    assert [point[0] for point in watcher.curve] == [1, 2]
+    assert read_archive(path, "checkpoint")[0]["state"]["iteration"] == 2
 
 
 def test_an_instance_is_refused():

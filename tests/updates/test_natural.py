@@ -29,9 +29,11 @@ def dense_direction(policy, values):
 
 
 def movement(policy, values, seed=0, max_kl=np.inf, step_size=1.0, **options):
-    step = NPG(step_size=step_size, damping=DAMPING, max_kl=max_kl, **options)
+    step = NPG(
+        step_size=step_size, damping=DAMPING, max_kl=max_kl, **{"solver_steps": 10} | options
+    )
     before = parameters_to_vector(policy.parameters())
-    step.prepared(problem_of(ENV, seed=seed), policy).update(policy, values, step_size)
+    step.started(problem_of(ENV, seed=seed), policy).update(policy, values, step_size)
     return (parameters_to_vector(policy.parameters()) - before).detach().numpy()
 
 

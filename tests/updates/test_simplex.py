@@ -24,14 +24,16 @@ def test_a_small_projected_step_follows_the_finite_difference_gradient_of_the_va
         q_values=torch.from_numpy(true_q(ENV, PROBS, REWARDS, 0.8)),
         weights=torch.from_numpy(true_occupancy(ENV, PROBS, 0.8)[:-1].reshape(4, 2).sum(1)),
     )
-    PPG(averaging=0.0).prepared(problem_of(ENV, 0.8), policy).update(policy, values, 1e-3)
+    PPG(step_size=1.0, averaging=0.0).started(problem_of(ENV, 0.8), policy).update(
+        policy, values, 1e-3
+    )
     movement = (policy.table() - PROBS) @ [1, -1] / 1e-3
     np.testing.assert_allclose(movement, optimize.approx_fprime(np.zeros(4), value), atol=1e-5)
 
 
 def test_averaging_keeps_frank_wolfe_from_following_one_noisy_estimate():
     policy = policy_of(ENV, PROBS)
-    step = FWPG(averaging=0.9).prepared(problem_of(ENV), policy)
+    step = FWPG(step_size=0.5, averaging=0.9).started(problem_of(ENV), policy)
     for q_values in [1.0, 0], [1.0, 0], [0, 1.0]:
         values = action_values(policy, STATES)._replace(q_values=torch.tensor([q_values] * 4))
         step.update(policy, values, 0.5)
@@ -42,7 +44,7 @@ def test_averaging_keeps_frank_wolfe_from_following_one_noisy_estimate():
 def test_either_table_takes_the_mirror_step_exactly(kind):
     policy = policy_of(ENV, PROBS, kind)
     values = action_values(policy, STATES)
-    TRPO(step_size=1.0, entropy=0.5).prepared(problem_of(ENV), policy).update(policy, values, 1.0)
+    TRPO(step_size=1.0, entropy=0.5).started(problem_of(ENV), policy).update(policy, values, 1.0)
     odds = PROBS**0.5 * np.exp(values.q_values.numpy())
     np.testing.assert_allclose(policy.table(), odds / odds.sum(1, keepdims=True))
 
@@ -50,9 +52,11 @@ def test_either_table_takes_the_mirror_step_exactly(kind):
 @pytest.mark.parametrize("rule", [PPG, FWPG, TRPO])
 def test_a_network_is_fitted_to_the_rule(rule):
     problem = problem_of(ENV)
-    with seeded_torch(problem.rng):
+    with seeded_torch(0):
         policy = NetworkPolicy(problem.spaces, hidden=[16])
-    step = rule(step_size=0.2, fit_steps=150, fit_rate=3e-3, batch=64).prepared(problem, policy)
+    options = {"entropy": 0.0} if rule is TRPO else {}
+    step = rule(step_size=0.2, fit_steps=150, fit_rate=3e-3, batch=64, **options)
+    step = step.started(problem, policy)
     values = action_values(policy, STATES)
     target = step.target(values, 0.2).numpy()
     step.update(policy, values, 0.2)
@@ -60,5 +64,5 @@ def test_a_network_is_fitted_to_the_rule(rule):
 
 
 def test_the_step_size_halves_after_a_half_life():
-    step = TRPO(step_size=0.6, half_life=10).prepared(problem_of(ENV), policy_of(ENV, PROBS))
+    step = TRPO(step_size=0.6, half_life=10)
     assert [step.step_size_at(t) for t in (0, 10, 20)] == pytest.approx([0.6, 0.3, 0.2])

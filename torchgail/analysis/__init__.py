@@ -1,1 +1,1 @@
-"""Evaluation, the optimality gap, the theorems' constants, and pictures."""
+"""Measuring a trainer or a run: evaluation, the gap, rates, reports and pictures."""

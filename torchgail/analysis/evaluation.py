@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from torchgail.environments import FALLBACK_TIME_LIMIT, Env, EnvSource, make_env, time_limit
-from torchgail.mdp.planning import exact_return
-from torchgail.mdp.reading import read_model
+from torchgail.finite.planning import exact_return
+from torchgail.finite.reading import read_model
 from torchgail.models.policies import Policy
 from torchgail.options import COUNT, WHOLE, instance_of
 from torchgail.spaces import Spaces
 
-SIDE_BY_SIDE = 25
+EPISODES, SIDE_BY_SIDE = 100, 25
 
 
 class Returns(NamedTuple):
@@ -48,7 +48,7 @@ class Evaluator:
         self.limit = time_limit(self.envs[0]) or FALLBACK_TIME_LIMIT
 
     def __call__(
-        self, policy: Policy, episodes: int = 100, seed: int = 0, deterministic: bool = False
+        self, policy: Policy, episodes: int = EPISODES, seed: int = 0, deterministic: bool = False
     ) -> Returns:
         instance_of(Policy)("policy", policy)
         COUNT("episodes", episodes)
@@ -94,10 +94,15 @@ def evaluate(
     policy: Policy,
     env: EnvSource,
     *,
-    episodes: int = 100,
+    episodes: int | None = None,
     seed: int = 0,
     deterministic: bool = False,
     exact: bool = True,
 ) -> Returns:
-    """Return the policy's true return: exact where there is a model, unless `exact` is false."""
-    return Evaluator(env, exact=exact)(policy, episodes, seed, deterministic)
+    """Return the policy's true return.
+
+    It is exact where there is a model, unless `episodes` is given or `exact` is false. Otherwise
+    that many episodes are played, by default 100.
+    """
+    evaluator = Evaluator(env, exact=exact and episodes is None)
+    return evaluator(policy, EPISODES if episodes is None else episodes, seed, deterministic)

@@ -4,21 +4,21 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from torchgail.analysis.constants import measure_assumptions
-from torchgail.analysis.gap_tracking import TrackGap
-from torchgail.analysis.linear import LinearProblem
-from torchgail.analysis.objective import Objective
+from torchgail.analysis.gap import TrackGap
 from torchgail.envs import Garnet
-from torchgail.mdp.planning import plan
-from torchgail.mdp.reading import read_model
-from torchgail.mdp.solving import occupancy
+from torchgail.finite.planning import plan
+from torchgail.finite.reading import read_model
+from torchgail.finite.solving import occupancy
 from torchgail.models.policies import TablePolicy
 from torchgail.models.regularizers import L2
-from torchgail.sampling.batches import Sampling
+from torchgail.sections import RewardAscent, Sampling
 from torchgail.spaces import Array
+from torchgail.theory.linear import LinearProblem
 from torchgail.trainers.loop import Trainer
-from torchgail.updates.ascent import RewardAscent
+from torchgail.updates.ascent import Ascent
 from torchgail.updates.natural import NPG
 from torchgail.updates.policy_step import PolicyStep
 from torchgail.updates.simplex import FWPG, PPG, TRPO
@@ -83,7 +83,7 @@ class Run:
     starts_at_expert: bool = False
 
     def trainer(self, **ascent: Any) -> Trainer:
-        """Build the paper's preset with a table reward, and these options of its inner loop."""
+        """Build the theorems' preset with a table reward, and these options of its inner loop."""
         env = Garnet(**GARNET, mdp_seed=self.mdp)
         model = read_model(env)
         assert model is not None
@@ -95,7 +95,7 @@ class Run:
             env,
             expert,
             VARIANTS[self.algo].step,
-            preset="paper",
+            preset="theorem",
             seed=self.mdp,
             gamma=GAMMA,
             iterations=self.iterations,
@@ -108,7 +108,7 @@ class Run:
         trainer.policy_step.step_size *= self.multiple
         if self.starts_at_expert:
             assert isinstance(trainer.policy, TablePolicy)
-            trainer.policy.assign(trainer.problem.tensor(expert))
+            trainer.policy.assign(torch.from_numpy(expert))
         return trainer
 
 
@@ -133,16 +133,17 @@ def follow_inner_error(run: Run, steps: int, repeats: int) -> tuple[Array, Array
     The step is the theorems' β, the start is random, and the policy is the initial one.
     """
     trainer = run.trainer(steps=steps)
-    model, linear = trainer.problem.model, LinearProblem.of(Objective(trainer))
+    model, linear = trainer.model, LinearProblem.of(trainer.objective())
     assert model is not None
     assert linear is not None
     best = linear.maximize(occupancy(model, trainer.policy.table(), GAMMA))[1]
-    trainer.sampler.rollout(trainer.policy)
+    assert isinstance(trainer.ascent, Ascent)
+    trainer.dynamics.collect(trainer.policy)
     errors = np.zeros(steps)
     for _ in range(repeats):
-        trainer.ascent.begin()
+        trainer.ascent.redraw()
         for k in range(steps):
-            trainer.ascent.step(trainer.expert.visits(), trainer.sampler.visits())
+            trainer.ascent.step(trainer.settings.ascent.step_size)
             errors[k] += np.square(trainer.reward.table() - best).sum() / repeats
     constants = measure_assumptions(trainer)
     decay = np.arange(1, steps + 1) / constants.steps["inner_steps"].value

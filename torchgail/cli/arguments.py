@@ -58,14 +58,9 @@ def parse(argv: list[str], usage: str, keys: Mapping[str, Key], bare: str = "") 
 
 def _value(name: str, text: str) -> Any:
     """Read a value by the grammar that `torchgail train` uses."""
-    from hydra.errors import HydraException
-
     from torchgail.cli.overrides import parse_override
 
-    try:
-        override = parse_override(f"key={text}")
-    except HydraException as error:
-        raise InputError(f"Cannot read {name}={text}. Check its quotes and brackets.") from error
+    override = parse_override(f"{name}={text}")
     if override.is_sweep_override():
         raise InputError(f"{name}={text} has several values. Give one, or a list as [a,b].")
     return override.value()

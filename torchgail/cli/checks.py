@@ -1,6 +1,7 @@
-"""Refusing mistyped keys and bad values among those that the command line itself reads."""
+"""The keys of `torchgail train`, and the checks on those that the command line itself reads."""
 
 from torchgail.cli.config import Config, flatten, suggest
+from torchgail.defaults import OPTIONS, describe
 from torchgail.errors import InputError
 from torchgail.options import COUNT, FLAG, WHOLE, Check
 
@@ -10,20 +11,37 @@ PATHS = Check(
     lambda x: all(map(TEXT.passes, x)) and len(x) > 0 if isinstance(x, list) else TEXT.passes(x),
 )
 
+TRAINER_KEYS = ("seed", "gamma", "iterations", "warm_start", "prior", "preset", "device")
 # Their keys are checked against the signature of the class that takes them.
-CLASS_SECTIONS = ("algo", "policy", "reward", "encoder", "regularizer", "q", "ascent", "sampling")
+CLASS_SECTIONS = (
+    "algo",
+    "policy",
+    "reward",
+    "encoder",
+    "regularizer",
+    "q",
+    "ascent",
+    "sampling",
+    "cloning",
+)
 SECTIONS = (*CLASS_SECTIONS, "env", "demos", "eval", "log", "checkpoint")
 
 # None leaves the check to the trainer or the loader.
 KEYS: dict[str, Check | None] = {
-    **dict.fromkeys(["gamma", "iterations", "warm_start", "preset", "resume", "demos.ends"]),
-    **dict.fromkeys(["device", "env.id"], TEXT),
+    **dict.fromkeys([*TRAINER_KEYS, "resume", "demos.ends"]),
     **dict.fromkeys(["demos.path", "demos.actions"], PATHS),
-    **dict.fromkeys(["threads", "demos.episodes", "demos.subsample", "checkpoint.every"], COUNT),
+    **dict.fromkeys(["demos.episodes", "demos.subsample", "threads", "checkpoint.every"], COUNT),
     **dict.fromkeys(["eval.every", "eval.episodes", "eval.final_episodes", "log.every"], COUNT),
     **dict.fromkeys(["log.progress", "log.pictures", "log.gap", "log.assumptions"], FLAG),
+    **dict.fromkeys(["device", "env.id"], TEXT),
     "seed": WHOLE,
 }
+
+
+def key_help() -> str:
+    others = [key for key in KEYS if key not in OPTIONS]
+    rows = (", ".join(others[start : start + 6]) for start in range(0, len(others), 6))
+    return describe(OPTIONS) + "\n\nOther keys:\n" + ",\n".join(rows)
 
 
 def check_config(config: Config) -> None:
@@ -35,6 +53,6 @@ def check_config(config: Config) -> None:
         if key.partition(".")[0] in (*CLASS_SECTIONS, "origin") or key.startswith("env.kwargs."):
             continue
         if key not in KEYS:
-            raise InputError(f"There is no key {key}. {suggest(key, KEYS)}")
+            raise InputError(f"There is no key {key}. {suggest(key, [*KEYS, *OPTIONS, *SECTIONS])}")
         if (check := KEYS[key]) and value is not None:
             check(key, value)

@@ -33,7 +33,7 @@ def main(argv: list[str]) -> None:
     policy, options = saved_policy(run), given(values, "episodes", "deterministic", "seed")
     with working_in(config["origin"]["working_dir"]):
         source = env_source(config["env"])
-        returns = evaluate(policy, source, exact="episodes" not in options, **options)
+        returns = evaluate(policy, source, **options)
     low, high = returns.interval
     basis = f"95% interval {low:.4g} to {high:.4g}, {returns.episodes} episodes"
     actions = "greedy" if values["deterministic"] else "sampled"

@@ -7,7 +7,7 @@ from pathlib import Path
 from torchgail.cli.checks import check_config
 from torchgail.cli.config import Config, flatten, given
 from torchgail.cli.imports import working_in
-from torchgail.cli.run_folder import RunFolder, write_text
+from torchgail.cli.run_folder import FORMAT_VERSION, RunFolder, write_text
 from torchgail.cli.summary import summarize
 from torchgail.errors import InputError, TorchgailError
 from torchgail.options import COUNT
@@ -36,6 +36,7 @@ class Request:
     def origin(self) -> Config:
         """What `resume` and `report` need to know beside the resolved values."""
         return {
+            "format_version": FORMAT_VERSION,
             "working_dir": str(self.working_dir),
             "named": list(dict.fromkeys([*sorted(self.choices), *self.typed])),
             "requested": given(flatten(self.config)) | self.choices,
@@ -44,8 +45,12 @@ class Request:
 
 def run_job(request: Request) -> None:
     if request.config.get("resume") is None:
-        with request.folder.locked():
-            _start(request)
+        try:
+            with request.folder.locked():
+                _start(request)
+        except Exception:
+            request.folder.remove_if_empty()
+            raise
         return
     folder = RunFolder((request.working_dir / str(request.config["resume"])).resolve())
     if request.folder.path.resolve() != folder.path or not folder.is_taken:
@@ -58,7 +63,7 @@ def run_job(request: Request) -> None:
     config = folder.read_config()
     if "iterations" in request.typed:
         COUNT("iterations", iterations := request.config["iterations"])
-        if iterations != config["iterations"]:
+        if iterations != config.get("iterations"):
             config["iterations"] = config["origin"]["requested"]["iterations"] = iterations
     with folder.locked():
         _continue(config, folder, request)
@@ -84,19 +89,18 @@ def _start(request: Request) -> None:
             folder.config.unlink(missing_ok=True)
             if not request.is_sweep:  # A sweep's report lists its failures.
                 folder.error.unlink(missing_ok=True)
-                folder.remove_if_empty()
         raise
 
 
 def _continue(config: Config, folder: RunFolder, request: Request) -> None:
     if folder.result.is_file():
         result = folder.read_result()
-        if result.get("iterations") == config["iterations"]:
+        if result.get("iterations") == config.get("iterations"):
             print(summarize(result, folder.shown))
             print("It had already finished. To go on, resume it with a larger iterations=.")
             return
     try:
-        check_config(config)
+        check_config({"cloning": {}} | config)  # Format version 1 lacks that section.
         from torchgail.cli.run import Run  # Imports torch.
 
         with working_in(config["origin"]["working_dir"]):

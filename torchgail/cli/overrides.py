@@ -1,48 +1,61 @@
-"""Smoothing over Hydra's key=value grammar, and saying its errors in one line."""
+"""Reading key=value arguments, for every command, by Hydra's grammar."""
 
-import re
-from contextlib import suppress
 from importlib.resources import files
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
-from yaml import safe_load
 
-from torchgail.cli.config import flatten, suggest
-from torchgail.errors import import_extra
+from torchgail.errors import InputError, import_extra
 
 LAUNCHERS = {"joblib": "joblib", "submitit": "slurm"}  # The extra that installs each.
+SWEEP_FLAGS = ("-m", "--multirun")
 
 
 def parse_override(argument: str) -> Override:
-    return OverridesParser.create().parse_overrides([argument])[0]
+    """Read a value that the grammar would refuse, such as a path with accents, as text."""
+    key, _, value = argument.partition("=")
+    readings = [argument]
+    if not value.startswith(("[", "{", "'", '"')):
+        readings.append(f"{key}={QuotedString(value, Quote.single).with_quotes()}")
+    for reading in readings:
+        try:
+            return OverridesParser.create().parse_overrides([reading])[0]
+        except HydraException:
+            continue
+    raise InputError(f"Cannot read {argument}. Write key=value, and check its quotes and brackets.")
 
 
 def override_key(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
-def quote_if_needed(argument: str) -> str:
-    """Quote a value that the grammar would refuse, such as a path with accents or brackets."""
-    key, equals, value = argument.partition("=")
-    if argument.startswith("-") or not equals or re.fullmatch(r"[\w.,/:-]*", value, re.ASCII):
-        return argument
-    try:
-        parse_override(argument)
-    except HydraException:
-        if not value.startswith(("[", "{", "'", '"')):
-            return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
-    return argument
+def hydra_arguments(argv: list[str]) -> tuple[list[str], list[str]]:
+    """Return the arguments as Hydra is to get them, and the keys that are swept.
 
-
-def swept_keys(argv: list[str]) -> list[str]:
-    keys = []
-    for argument in argv:
-        with suppress(HydraException):  # A flag, or a mistake that Hydra will report.
-            if parse_override(argument).is_sweep_override():
-                keys.append(override_key(argument))
-    return keys
+    The options live in the table of defaults and not in YAML, so each gets Hydra's `++`.
+    """
+    groups = {entry.name for entry in files("torchgail.conf").iterdir() if entry.is_dir()}
+    is_sweep = any(x in SWEEP_FLAGS or x.upper() == "HYDRA.MODE=MULTIRUN" for x in argv)
+    arguments, swept = [], []
+    for previous, argument in zip(["", *argv], argv, strict=False):
+        if "=" not in argument and not argument.startswith(("-", "~")) and previous[:1] != "-":
+            raise InputError(f"Cannot read {argument}. Write each argument as key=value.")
+        if "=" in argument and not argument.startswith("-"):
+            override = parse_override(argument)
+            argument, key = str(override.input_line), override.key_or_group
+            if override.is_sweep_override() and not is_sweep:
+                raise InputError(
+                    f"{argument} has several values. Add -m to sweep over them, or write a list "
+                    "as [a,b]."
+                )
+            swept += [key] * override.is_sweep_override()
+            is_option = key not in groups and "/" not in key and not key.startswith("hydra.")
+            if is_option and argument[0] not in "+~":
+                argument = f"++{argument}"
+        arguments.append(argument)
+    # Hydra refuses a sweep's flag between two overrides.
+    return sorted(arguments, key=lambda argument: argument not in SWEEP_FLAGS), swept
 
 
 def require_launcher(argv: list[str]) -> None:
@@ -53,32 +66,8 @@ def require_launcher(argv: list[str]) -> None:
 
 def explain(error: Exception) -> str:
     """Name the cause and the fix of an error from Hydra or OmegaConf."""
-    text = str(error).strip()
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
         hint = " For any other Gymnasium id, set env.id." if group == "env" else ""
         return f"There is no {group}={name}. Choose one of {', '.join(error.options)}.{hint}"
-    if found := re.match(r"Could not override '(.+?)'", text):
-        return _explain_unknown_key(found[1])
-    if found := re.match(r"Ambiguous value for argument '(.+)'", text):
-        return (
-            f"{found[1]} has several values. Add -m to sweep over them, or write a list as [a,b]."
-        )
-    if found := re.search(r"An item is already at '(.+?)'", text):
-        return f"{found[1]} exists already. Set it without the +."
-    lines = [line for line in text.splitlines() if not line.startswith(("See http", "  "))]
-    return f"Cannot read the arguments: {' '.join(lines[:2]).rstrip('.')}. Write each as key=value."
-
-
-def _explain_unknown_key(key: str) -> str:
-    if key.startswith("env.kwargs."):
-        return f"{key} is a new key, so it needs a plus: +{key}=VALUE."
-    conf, section = files("torchgail.conf"), key.partition(".")[0]
-    known = [*flatten(safe_load((conf / "config.yaml").read_text())), "env.id"]
-    known += [group.name for group in conf.iterdir() if group.is_dir()]
-    for choice in (conf / section).iterdir() if (conf / section).is_dir() else ():
-        if key in (keys := [f"{section}.{name}" for name in safe_load(choice.read_text())]):
-            name = choice.name.removesuffix(".yaml")
-            return f"The chosen {section} has no key {key}. Remove it, or choose {section}={name}."
-        known += keys
-    return f"There is no key {key}. {suggest(key, known)}"
+    return f"Cannot use the arguments: {str(error).strip().splitlines()[0]}"

@@ -10,80 +10,51 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from torchgail.cli.arguments import Key, parse
 from torchgail.errors import InputError
 from torchgail.files import write_atomically
-from torchgail.options import COUNT, WHOLE, one_of
+from torchgail.options import COUNT, FLAG, WHOLE
 
 if TYPE_CHECKING:
     from torchgail.analysis.rate_runs import Curve, Run
 
 MAX_DEFAULT_WORKERS = 8  # Each holds its own copy of torch.
-USAGE = f"""usage: torchgail reproduce [key=value ...]
+USAGE = """Usage: torchgail reproduce [key=value ...]
 
-Run the five variants of Table 1 on Garnet MDPs, and write rates.json and four figures.
-
-  quick=true     a small version, too short for its slopes to mean anything
-  out=FOLDER     where to write (default: a new folder in outputs/); also hydra.run.dir=FOLDER
-  workers=N      processes (default: one a core, up to {MAX_DEFAULT_WORKERS}; 1 if quick)
-  first_mdp=N    the first of the consecutive Garnet seeds (default: 0)"""
-
-
-class Options(NamedTuple):
-    quick: bool
-    folder: Path
-    workers: int
-    first_mdp: int
+Run the five variants of Table 1 on Garnet MDPs, and write rates.json and four figures."""
+KEYS = {
+    "quick": Key("A small version, too short for its slopes to mean anything", FLAG, False),
+    "out": Key("Where to write; by default, a new folder in outputs/"),
+    "workers": Key(f"Processes; by default one a core, up to {MAX_DEFAULT_WORKERS}", COUNT),
+    "first_mdp": Key("The first of the consecutive Garnet seeds", WHOLE, 0),
+}
 
 
 def main(argv: list[str]) -> None:
-    if {"-h", "--help"} & set(argv):
-        print(USAGE)
+    if (values := parse(argv, USAGE, KEYS)) is None:
         return
-    options, started = _parse(argv), time.perf_counter()
-    _claim(options.folder)
+    quick, started = values["quick"], time.perf_counter()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    workers = values["workers"] or (1 if quick else min(cores or 1, MAX_DEFAULT_WORKERS))
+    new_folder = f"outputs/reproduce_{datetime.now():%Y-%m-%d_%H-%M-%S_%f}"
+    _claim(folder := Path(values["out"] or new_folder).expanduser())
     from torchgail.analysis.rate_figures import draw_rates
     from torchgail.analysis.rates import QUICK, Design, measure_rates
 
-    design = QUICK if options.quick else Design()
-    design = replace(design, mdps=[options.first_mdp + mdp for mdp in design.mdps])
-    rates = measure_rates(design, partial(_follow_all, options.workers))
-    rates["settings"] |= {"quick": options.quick, "workers": options.workers}
+    design = QUICK if quick else Design()
+    design = replace(design, mdps=[values["first_mdp"] + mdp for mdp in design.mdps])
+    rates = measure_rates(design, partial(_follow_all, workers))
+    rates["settings"] |= {"quick": quick, "workers": workers}
     rates["seconds"] = time.perf_counter() - started
-    with write_atomically(options.folder / "rates.json") as file:
+    with write_atomically(folder / "rates.json") as file:
         file.write(json.dumps(rates, indent=2).encode())
-    draw_rates(rates, options.folder)
+    draw_rates(rates, folder)
     print(_table(rates))
-    if options.quick:
+    if quick:
         print("These runs are too short to show the rates. Leave out quick=true for that.")
-    print(f"Wrote rates.json and the figures to {options.folder}")
-
-
-def _parse(argv: list[str]) -> Options:
-    given = {}
-    for argument in argv:
-        key, _, value = argument.partition("=")
-        key = "out" if key == "hydra.run.dir" else key
-        if key not in ("quick", "out", "workers", "first_mdp") or not value:
-            raise InputError(
-                f"reproduce does not take {argument!r}. Give quick=true, out=FOLDER, workers=N or "
-                "first_mdp=N."
-            )
-        given[key] = value
-    quick = given.get("quick", "false").lower()
-    one_of("true", "false")("quick", quick)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    numbers: dict[str, Any] = {
-        "workers": 1 if quick == "true" else min(cores or 1, MAX_DEFAULT_WORKERS),
-        "first_mdp": 0,
-    }
-    for key, check in (("workers", COUNT), ("first_mdp", WHOLE)):
-        if key in given:
-            numbers[key] = int(given[key]) if given[key].isdecimal() else given[key]
-            check(key, numbers[key])
-    folder = given.get("out", f"outputs/reproduce_{datetime.now():%Y-%m-%d_%H-%M-%S_%f}")
-    return Options(quick == "true", Path(folder).expanduser(), **numbers)
+    print(f"Wrote rates.json and the figures to {folder}")
 
 
 def _claim(folder: Path) -> None:

@@ -1,25 +1,28 @@
 """Training with a run's callbacks, and writing what the run leaves behind."""
 
 import warnings
-import zlib
 from contextlib import closing
 from typing import Any
 
 import numpy as np
 
+from torchgail.analysis.comparison import Evaluate
 from torchgail.analysis.constants import measure_assumptions
-from torchgail.analysis.gap import GapMeter, optimality_gap, return_loss_bound
-from torchgail.analysis.gap_tracking import TrackGap
+from torchgail.analysis.gap import TrackGap, gap_meter, optimality_gap, return_loss_bound
 from torchgail.cli.building import build_expert, build_trainer, env_source, resolved, use_threads
 from torchgail.cli.config import Config, given
-from torchgail.cli.run_folder import RunFolder, write_json
+from torchgail.cli.migration import upgraded_config
+from torchgail.cli.run_folder import FORMAT_VERSION, RunFolder, write_json
 from torchgail.cli.signals import Interrupted, collecting_signals
 from torchgail.cli.summary import summarize
 from torchgail.demos.demonstrations import Demonstrations
+from torchgail.environments import make_env
 from torchgail.errors import InputError
-from torchgail.mdp.solving import occupancy
+from torchgail.finite.solving import occupancy
+from torchgail.models.policies import Policy
+from torchgail.spaces import Spaces
 from torchgail.trainers.base import Callback, StepStats
-from torchgail.trainers.callbacks import Checkpoint, Evaluate, ProgressBar
+from torchgail.trainers.callbacks import Checkpoint, ProgressBar
 from torchgail.trainers.callbacks_tensorboard import TensorBoardLog
 from torchgail.trainers.loop import Trainer
 
@@ -30,17 +33,21 @@ class Run:
     def __init__(self, config: Config, folder: RunFolder) -> None:
         use_threads(config["threads"])
         source = env_source(config["env"])
+        if "format_version" not in config["origin"]:
+            config = upgraded_config(config, is_finite=Spaces.of(make_env(source)).num_states > 0)
+            config["origin"]["format_version"] = FORMAT_VERSION
         expert, builtin = build_expert(config, source)
         self.folder, self.trainer = folder, build_trainer(config, source, expert)
         self.config = resolved(config, self.trainer)
+        planned = builtin if isinstance(builtin, Policy) else None  # Its return is known exactly.
         options = given(config["eval"], "every", "episodes")
-        self.evaluate = Evaluate(source, expert=builtin, **options)
-        self.log = TensorBoardLog(folder.path, config["log"]["every"])
+        self.evaluate = Evaluate(source, expert=planned, **options)
+        self.log = TensorBoardLog(folder.path, config["log"].get("every"))
         self.callbacks: list[Callback] = [self.evaluate, *self._gap_trackers(), self.log]
-        every = config["checkpoint"]["every"]
+        every = config["checkpoint"].get("every")
         self.checkpoint = Checkpoint(folder.checkpoint, every, self.callbacks)
         if isinstance(expert, Demonstrations):
-            self._require_same_demos(expert)
+            self._require_same_demos()
         if folder.checkpoint.exists():
             self._load()
         else:
@@ -54,7 +61,7 @@ class Run:
         self.trainer.policy.save(self.folder.policy)
         if isinstance(self.trainer, Trainer):
             self.trainer.reward.save(self.folder.reward)
-            if self.config["log"]["assumptions"] or self.config["preset"] == "paper":
+            if self.config["log"]["assumptions"] or self.config["preset"] == "theorem":
                 write_json(self.folder.assumptions, measure_assumptions(self.trainer).to_dict())
         result = self._result()
         if self.config["log"]["pictures"] and self.evaluate.evaluator.model is not None:
@@ -65,19 +72,17 @@ class Run:
     def _gap_trackers(self) -> list[Callback]:
         if not self.config["log"]["gap"]:
             return []
-        if GapMeter.of(self.trainer) is None:
+        if gap_meter(self.trainer) is None:
             warnings.warn(
                 "log.gap is ignored, since the optimality gap is unknown for these settings. It "
                 "needs GAIL on a transition model, and with demonstrations a linear reward.",
                 stacklevel=1,
             )
             return []
-        return [TrackGap(self.config["eval"]["every"] or -(-self.trainer.iterations // 20))]
+        return [TrackGap(self.config["eval"].get("every") or -(-self.trainer.iterations // 20))]
 
-    def _require_same_demos(self, demos: Demonstrations) -> None:
-        checksum = 0
-        for column in (demos.observations, demos.actions, demos.terminations):
-            checksum = zlib.crc32(np.ascontiguousarray(column).view(np.uint8).data, checksum)
+    def _require_same_demos(self) -> None:
+        checksum = self.trainer.identity["expert"]
         if self.config["origin"].setdefault("demos_checksum", checksum) != checksum:
             raise InputError(
                 f"The demonstrations have changed since {self.folder.path} began. "
@@ -125,7 +130,7 @@ class Run:
 
     def _result(self) -> Config:
         trainer, baseline = self.trainer, self.evaluate.baseline(self.trainer)
-        options = given({"episodes": self.config["eval"]["final_episodes"]})
+        options = given({"episodes": self.config["eval"].get("final_episodes")})
         returns = self.evaluate.evaluator(trainer.policy, seed=self.config["seed"], **options)
         gap, distance = optimality_gap(trainer), baseline.occupancy_tv(trainer.policy)
         gamma = trainer.problem.gamma

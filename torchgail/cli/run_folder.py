@@ -3,18 +3,20 @@
 import json
 import math
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import filelock
 import yaml
 
 from torchgail.cli.config import Config
 from torchgail.errors import InputError
 from torchgail.files import write_atomically
 from torchgail.spaces import one_line
+
+FORMAT_VERSION = 2  # Of config.yaml.
 
 
 class RunFolder:
@@ -49,24 +51,21 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other processes out. The system lifts the lock however this one ends."""
-        if sys.platform == "win32":
-            yield
-            return
-        import fcntl
-
-        descriptor = os.open(self.path, os.O_RDONLY)
+        lock = filelock.FileLock(self.path / ".lock", blocking=False)
         try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(
-                    f"Another process is training in {self.path}. Stop it, or use another folder."
-                ) from None
-            except OSError:  # Some network file systems have no locks.
-                pass
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"Another process is training in {self.path}. Stop it, or use another folder."
+            ) from None
+        except (OSError, NotImplementedError):  # A read-only folder, or a system with no locks.
+            pass
+        try:
             yield
         finally:
-            os.close(descriptor)
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
+            lock.release()
 
     def remove_if_empty(self) -> None:
         """Take back a folder that Hydra made in vain."""

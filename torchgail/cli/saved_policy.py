@@ -18,7 +18,7 @@ def saved_policy(run: RunFolder) -> Policy:
         raise InputError(f"{run.shown} has not finished. Continue it with resume={run.shown}.")
     if config["policy"]["_target_"].startswith("torchgail.") and not config["encoder"]:
         return load_policy(run.path)
-    saved = read_archive(run.policy, "policy")
+    saved, version = read_archive(run.policy, "policy")
     spaces, encoder = Spaces.from_dict(saved["spaces"]), None
     with working_in(config["origin"]["working_dir"]), torch.random.fork_rng(devices=[]):
         if config["encoder"]:
@@ -26,7 +26,7 @@ def saved_policy(run: RunFolder) -> Policy:
         module = make_module(configured("policy", config["policy"]), spaces=spaces, encoder=encoder)
     policy = module if isinstance(module, Policy) else NetworkPolicy(spaces, network=module)
     try:
-        policy.load_state_dict(saved["weights"])
+        policy.load_weights(saved["weights"], version)
     except RuntimeError as error:
         raise InputError(
             f"Your modules no longer fit the weights in {run.policy}: {one_line(error)} "

@@ -18,20 +18,14 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from torchgail.cli.checks import key_help
 from torchgail.cli.job import Request, run_job
 from torchgail.cli.main import print_error, short_warnings
-from torchgail.cli.overrides import (
-    explain,
-    override_key,
-    quote_if_needed,
-    require_launcher,
-    swept_keys,
-)
+from torchgail.cli.overrides import explain, hydra_arguments, override_key, require_launcher
 from torchgail.cli.run_folder import RunFolder, find_runs
 from torchgail.errors import InputError, TorchgailError
 
 MAX_LABEL = 80
-SWEEP_FLAGS = ("-m", "--multirun")  # Hydra refuses them between two overrides.
 
 
 class Refusal(BaseException):
@@ -51,7 +45,10 @@ class FolderGuard(Callback):
         if not record.is_file() or not any(run.is_taken for run in find_runs(record.parent)):
             return
         earlier = OmegaConf.select(OmegaConf.load(record), "hydra.overrides.task")
-        if earlier != config.hydra.overrides.task:
+        before, now = (
+            [x.lstrip("+") for x in task or ()] for task in (earlier, config.hydra.overrides.task)
+        )
+        if before != now:
             raise Refusal(
                 f"{record.parent} already holds another sweep. Choose another hydra.sweep.dir, "
                 "or repeat that sweep's arguments to continue it."
@@ -62,8 +59,9 @@ def main(argv: list[str]) -> None:
     if any(argument.startswith("--e") for argument in argv):
         raise InputError("--experimental-rerun would unpickle a config. Use resume=RUN.")
     require_launcher(argv)
-    argv = sorted(map(quote_if_needed, argv), key=lambda argument: argument not in SWEEP_FLAGS)
-    OmegaConf.register_new_resolver("job_label", partial(job_label, swept_keys(argv)), replace=True)
+    argv, swept = hydra_arguments(argv)
+    OmegaConf.register_new_resolver("job_label", partial(job_label, swept), replace=True)
+    OmegaConf.register_new_resolver("key_help", key_help, replace=True)
     launch = hydra.main("pkg://torchgail.conf", "config", version_base="1.3")(run_hydra_job)
     try:
         with _hydra_arguments(argv):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.classic_control import CartPoleEnv
 
 from torchgail.demos.boundaries import find_last_rows, flagged_rows, omits_time_outs, sparse_times
 from torchgail.demos.columns import Columns
@@ -15,7 +16,7 @@ from torchgail.demos.rows import as_array
 from torchgail.demos.validation import check_columns, one_number_each
 from torchgail.environments import Env, time_limit
 from torchgail.errors import InputError
-from torchgail.spaces import Array, Spaces, env_name
+from torchgail.spaces import Array, Spaces
 
 
 def assemble(source: Columns, env: Env, spaces: Spaces, ends: Ends) -> Demonstrations:
@@ -142,7 +143,7 @@ def _with_returns(
         are_real = bool((np.isclose(sums, returns, rtol=1e-3, atol=1e-3) | np.isnan(returns)).all())
         reason = "do not add up to `episode_returns`"
     else:
-        pays_one_a_step = "CartPole" in env_name(env)
+        pays_one_a_step = isinstance(env.unwrapped, CartPoleEnv)
         is_filler = not rewards.any() or ((rewards == 1).all() and not pays_one_a_step)
         are_real = source.rewards_are_real or not is_filler
         reason = f"are all {rewards[0]:g}, like a placeholder"

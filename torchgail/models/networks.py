@@ -1,37 +1,52 @@
 """The encoder and the multilayer perceptron that policies, rewards and critics share."""
 
 import copy
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from torchgail.defaults import usual
 from torchgail.errors import InputError
-from torchgail.options import COUNT, Check
+from torchgail.options import LAYERS
+from torchgail.problem import as_inputs
 from torchgail.spaces import Array, Spaces
 
-HIDDEN = (64, 64)
 INITIAL_GAIN = 1.4  # Over torch's default, which shrinks the signal in each ReLU layer.
-LAYERS = Check(
-    "a list of layer widths, such as [64,64]",
-    lambda x: isinstance(x, Sequence) and len(x) > 0 and all(map(COUNT.passes, x)),
-)
-MAX_TABLE_ENTRIES = 50_000_000
+MAX_WEIGHTS = 50_000_000
+
+
+class Moments(NamedTuple):
+    """The mean and standard deviation of each input, in float64."""
+
+    mean: Array
+    spread: Array
+
+    @classmethod
+    def of(cls, *samples: Array) -> Self:
+        """Weigh the samples alike, whatever their sizes."""
+        means = np.array([sample.mean(0, np.float64) for sample in samples])
+        variances = [sample.var(0, np.float64) for sample in samples]
+        mean, spread = means.mean(0), np.sqrt(np.mean(variances, 0) + means.var(0))
+        # A constant, up to rounding, has no scale of its own.
+        rounding = 4 * np.finfo(np.result_type(np.float32, samples[0])).eps * np.abs(mean)
+        varies = np.ptp([f(x, 0) for x in samples for f in (np.min, np.max)], 0) > rounding
+        return cls(mean, np.where(varies, spread, np.maximum(np.abs(mean), 1)))
 
 
 class Standardize(nn.Module):
     """Flatten inputs, and give two features for each: its z-score and a soft sign.
 
-    The mean and standard deviation are the demonstrations'. The sign resolves values near zero,
-    where a controller's finest decisions tend to lie.
+    The sign resolves values near zero, where a controller's finest decisions tend to lie.
     """
 
     SIGN_WIDTH = 0.05  # In standard deviations.
     LIMIT = 10.0
+    centre: Tensor
     scale: Tensor
     shift: Tensor
 
@@ -39,48 +54,76 @@ class Standardize(nn.Module):
         super().__init__()
         self.register_buffer("scale", torch.ones(features))
         self.register_buffer("shift", torch.zeros(features))
+        self.register_buffer("centre", torch.zeros(features))
 
-    def fit(self, inputs: Array) -> None:
-        flat = inputs.reshape(len(inputs), -1)
-        mean, spread = flat.mean(0, np.float64), flat.std(0, np.float64)
-        # A feature that the expert holds constant has no scale of its own.
-        spread = np.where(spread > 1e-6 * np.abs(mean), spread, np.maximum(np.abs(mean), 1))
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.centre.any() or self.shift.any() or (self.scale != 1).any())
+
+    def fit(self, moments: Moments) -> None:
+        mean, spread = map(np.ravel, moments)
+        centre = mean.astype(np.float32)  # `shift` takes what this rounds away.
+        self.centre.copy_(torch.from_numpy(centre))
         self.scale.copy_(torch.from_numpy(1 / spread))
-        self.shift.copy_(torch.from_numpy(-mean / spread))
+        self.shift.copy_(torch.from_numpy((centre - mean) / spread))
 
     def forward(self, inputs: Tensor) -> Tensor:
+        centre, scale = self.centre, self.scale
         flat = inputs if inputs.dim() == 2 else inputs.reshape(len(inputs), -1)
-        scaled = flat * self.scale
-        score = (scaled + self.shift).clamp_(-self.LIMIT, self.LIMIT)
+        if flat.dtype is torch.float64:  # An offset must go before the precision does.
+            centred = (flat - centre.to(flat.device)).to(scale) * scale
+        else:
+            centred = (flat - centre) * scale
+        score = (centred + self.shift).clamp_(-self.LIMIT, self.LIMIT)
+        scaled = centred.addcmul(centre, scale)
         return torch.cat([score, scaled / scaled.abs().add_(self.SIGN_WIDTH)], 1)
 
 
 class MLP(nn.Module):
-    """A ReLU network from inputs to one number an action, all zero at first.
+    """A ReLU network from inputs to `outputs` numbers, by default one an action, zero at first.
 
     Args:
         hidden: The widths of the hidden layers.
         encoder: Maps inputs to features, shape [n, features]; it is copied. By default a state
             number is embedded, and other inputs are standardised.
+        normalize: Put a LayerNorm before each ReLU.
     """
 
     def __init__(
-        self, spaces: Spaces, hidden: Sequence[int] = HIDDEN, encoder: nn.Module | None = None
+        self,
+        spaces: Spaces,
+        hidden: Sequence[int] = usual("policy.hidden"),
+        encoder: nn.Module | None = None,
+        outputs: int | None = None,
+        normalize: bool = False,
     ) -> None:
         super().__init__()
         LAYERS("hidden", hidden)
         self.encoder = make_encoder(spaces, hidden[0], encoder)
-        widths = [output_width(self.encoder, spaces), *hidden]
-        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
+        widths = [output_width(self.encoder, spaces), *hidden, outputs or spaces.num_actions]
+        check_layers(widths)
+        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths[:-1]))
         for layer in self.layers:
             layer.get_parameter("weight").data *= INITIAL_GAIN
-        self.head = zero_linear(hidden[-1], spaces.num_actions)
+        self.head = zero_linear(*widths[-2:])
+        self.normalize = normalize
 
     def forward(self, inputs: Tensor) -> Tensor:
-        features = self.encoder(inputs)
+        features = feed(self.encoder, inputs)
         for layer in self.layers:
-            features = layer.forward(features).relu_()
+            features = layer.forward(features)
+            if self.normalize:
+                features = torch.layer_norm(features, features.shape[1:])
+            features = features.relu_()
         return self.head.forward(features)
+
+
+def feed(module: nn.Module, inputs: Tensor) -> Tensor:
+    """Call a module. A user's own gets state numbers, or floats of its own precision."""
+    if not (isinstance(module, MLP | Standardize) or inputs.dtype is torch.int64):
+        inputs = inputs.to(next(module.parameters(), torch.empty(0)))
+    outputs: Tensor = module(inputs)
+    return outputs
 
 
 def make_encoder(spaces: Spaces, embedding_size: int, own: nn.Module | None) -> nn.Module:
@@ -89,7 +132,7 @@ def make_encoder(spaces: Spaces, embedding_size: int, own: nn.Module | None) -> 
     if spaces.num_states:
         check_table_size(spaces, embedding_size)
         return nn.Embedding(spaces.num_states, embedding_size)
-    return Standardize(math.prod(example_inputs(spaces).shape[1:]))
+    return Standardize(spaces.num_features)
 
 
 def zero_linear(inputs: int, outputs: int) -> nn.Linear:
@@ -99,22 +142,17 @@ def zero_linear(inputs: int, outputs: int) -> nn.Linear:
     return layer
 
 
-def example_inputs(spaces: Spaces) -> Tensor:
-    """Return the inputs of two valid observations."""
+def output_width(module: nn.Module, spaces: Spaces) -> int:
+    """Try `module` on two observations, and return the width of its rows."""
     rows = np.zeros((2, *spaces.row_shape), spaces.row_dtype)
     for leaf in spaces.leaves:
         if leaf.sizes:
             leaf.column(rows)[...] = np.reshape(leaf.starts, leaf.shape)
-    return torch.from_numpy(spaces.inputs(rows))
-
-
-def output_width(module: nn.Module, spaces: Spaces) -> int:
-    """Try `module` on two observations, and return the width of its rows."""
-    inputs = example_inputs(spaces).to(device_of(module))
-    name, given = type(module).__name__, f"{inputs.dtype} inputs of shape {tuple(inputs.shape)}"
+    inputs = as_inputs(spaces.inputs(rows), device_of(module))
+    name, given = type(module).__name__, f"inputs of shape {tuple(inputs.shape)}"
     try:
         with torch.no_grad():
-            outputs = module(inputs)
+            outputs = feed(module.eval(), inputs)
     except (RuntimeError, IndexError) as error:
         raise InputError(
             f"{name} fails on {given}: {str(error).splitlines()[0]}. Make it accept those."
@@ -141,11 +179,19 @@ def check_table_size(spaces: Spaces, width: int) -> None:
             "A table needs a finite observation space, and this one is continuous or too large. "
             "Choose policy=mlp and reward=mlp."
         )
-    if spaces.num_states * width > MAX_TABLE_ENTRIES:
+    if spaces.num_states * width > MAX_WEIGHTS:
         raise InputError(
             f"A table of {spaces.num_states:,} states by {width} is past the limit of "
-            f"{MAX_TABLE_ENTRIES:,} entries. Describe the state by Box or MultiDiscrete "
+            f"{MAX_WEIGHTS:,} entries. Describe the state by Box or MultiDiscrete "
             "observations, which use policy=mlp and q=critic."
+        )
+
+
+def check_layers(widths: Sequence[int]) -> None:
+    if (weights := sum(int(a) * int(b) for a, b in pairwise(widths))) > MAX_WEIGHTS:
+        raise InputError(
+            f"Layers of widths {list(widths)} have {weights:,} weights, past the limit of "
+            f"{MAX_WEIGHTS:,}. Choose narrower ones."
         )
 
 
@@ -153,15 +199,38 @@ def device_of(module: nn.Module) -> torch.device:
     return next((weight.device for weight in module.parameters()), torch.device("cpu"))
 
 
-def fit_input_scale(module: nn.Module, expert_inputs: Array | None) -> None:
+def fit_input_scale(module: nn.Module, moments: Moments | None) -> None:
+    """Scale the inputs, unless the module was scaled before and may have learned with that."""
     for part in module.modules():
-        if isinstance(part, Standardize) and expert_inputs is not None:
-            part.fit(expert_inputs)
+        if isinstance(part, Standardize) and moments is not None and not part.is_fitted:
+            part.fit(moments)
 
 
 @contextmanager
-def seeded_torch(rng: np.random.Generator) -> Iterator[None]:
-    """Draw initial weights from `rng`, and leave torch's global generator as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+def seeded_torch(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed torch's generator, on `device` too, and afterwards leave it as it was."""
+    backend = None if device is None or device.type == "cpu" else torch.get_device_module(device)
+    earlier = torch.get_rng_state(), backend and backend.get_rng_state(device)
+    torch.default_generator.manual_seed(seed)
+    if backend:
+        backend.set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)
+    try:
         yield
+    finally:
+        torch.set_rng_state(earlier[0])
+        if backend:
+            backend.set_rng_state(earlier[1], device)
+
+
+def drawn_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**63))
+
+
+@contextmanager
+def training(module: nn.Module) -> Iterator[None]:
+    """Use training mode for gradient steps alone, so that π and r never depend on their batch."""
+    module.train()
+    try:
+        yield
+    finally:
+        module.eval()

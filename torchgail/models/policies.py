@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from torchgail.models.networks import HIDDEN, MLP, check_outputs, check_table_size
+from torchgail.defaults import usual
+from torchgail.models.networks import MLP, check_outputs, check_table_size, feed
 from torchgail.models.saving import SavedModule
 from torchgail.spaces import Array, Spaces
 
@@ -34,7 +35,7 @@ class Policy(SavedModule):
     @torch.no_grad()
     def probs(self, observations: Sequence[Any] | Array) -> Array:
         """Return the action probabilities at raw observations, shape [batch, actions]."""
-        return self.logits(self.inputs(observations)).double().softmax(-1).cpu().numpy()
+        return self.logits(self.inputs(observations)).cpu().double().softmax(-1).numpy()
 
     def predict(
         self, observation: Any, deterministic: bool = False, rng: np.random.Generator | None = None
@@ -59,11 +60,14 @@ class Policy(SavedModule):
     @torch.no_grad()
     def table(self) -> Array:
         """Return π at every state of a finite space, shape [states, actions]."""
-        return self.logits(self.all_states()).double().softmax(-1).cpu().numpy()
+        return self.logits(self.all_states()).cpu().double().softmax(-1).numpy()
 
 
 class TablePolicy(Policy):
-    """A policy with a row of weights for each state. It starts uniform."""
+    """A policy with a row of weights for each state. It starts uniform.
+
+    Its steps need float64 and gain nothing from an accelerator, so it stays on the CPU.
+    """
 
     def __init__(self, spaces: Spaces) -> None:
         super().__init__(spaces)
@@ -103,7 +107,7 @@ class NetworkPolicy(Policy):
         self,
         spaces: Spaces,
         *,
-        hidden: Sequence[int] = HIDDEN,
+        hidden: Sequence[int] = usual("policy.hidden"),
         encoder: nn.Module | None = None,
         network: nn.Module | None = None,
     ) -> None:
@@ -113,8 +117,7 @@ class NetworkPolicy(Policy):
             check_outputs(network, spaces)
 
     def logits(self, inputs: Tensor) -> Tensor:
-        logits: Tensor = self.network(inputs)
-        return logits
+        return feed(self.network, inputs)
 
 
 POLICIES: dict[str, type[Policy]] = {

@@ -1,35 +1,38 @@
 """Rewards r_α: a network, a linear function of features, and a table. Each starts at zero."""
 
 import copy
+import inspect
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from torchgail.defaults import settle, usual
 from torchgail.errors import InputError
 from torchgail.models.networks import (
-    HIDDEN,
-    LAYERS,
     MLP,
+    check_layers,
     check_outputs,
     check_table_size,
+    feed,
     make_encoder,
     output_width,
     zero_linear,
 )
 from torchgail.models.saving import SavedModule
 from torchgail.models.smooth import TANH_CURVATURE, SmoothNetwork
-from torchgail.options import COUNT
 from torchgail.spaces import Array, Spaces
 
 
 class Reward(SavedModule):
     """A learned reward. Calling it maps inputs to r(s, ·), shape [n, actions].
 
-    The absorbing state, which follows a termination, has a reward of its own.
+    The absorbing state, which follows a termination, has a reward of its own. On a continuous space
+    it is `ending_level + ending_trust × ending_score`; see `torchgail.updates.endings`.
     """
 
     kind = "reward"
@@ -38,11 +41,30 @@ class Reward(SavedModule):
     gradient_bound: float | None = None  # Assumption 4's C_r, if a nonlinear reward has one.
     curvature_bound: float | None = None  # Its L_r, which is 0 for a linear one.
 
+    ending_level: Tensor
+    ending_trust: Tensor
+
     def __init__(self, spaces: Spaces, **options: Any) -> None:
         super().__init__(spaces, **options)
         self.absorbing = nn.Parameter(torch.zeros(1))
+        if not spaces.num_states:
+            self.register_buffer("ending_level", torch.zeros(()))
+            self.register_buffer("ending_trust", torch.ones(()))
         if self.is_linear:
             self.curvature_bound = 0.0
+
+    def ending_score(self, last_inputs: Tensor) -> Tensor:
+        """Return what the ascent learns about terminating at each input, shape [n]."""
+        return self.absorbing.expand(len(last_inputs))
+
+    def ending(self, last_inputs: Tensor) -> Tensor:
+        """Return the reward of the absorbing state that is entered at each input, shape [n]."""
+        score = self.ending_score(last_inputs)
+        return score if self.spaces.num_states else self.ending_level + self.ending_trust * score
+
+    def paid(self, true_rewards: Array) -> Array:
+        """Return what the environment's rewards add to these steps: nothing, in imitation."""
+        return np.zeros_like(true_rewards)
 
     def pairs(self, inputs: Tensor) -> Tensor:
         """Return r at every action of every input, then at the absorbing state: [n·A + 1]."""
@@ -51,7 +73,7 @@ class Reward(SavedModule):
     @torch.no_grad()
     def table(self) -> Array:
         """Return `pairs` at every state of a finite space."""
-        return self.pairs(self.all_states()).double().cpu().numpy()
+        return self.pairs(self.all_states()).cpu().double().numpy()
 
     @torch.no_grad()
     def predict(self, observation: Any, action: int) -> float:
@@ -86,19 +108,26 @@ class LinearReward(Reward):
     is_linear = True
 
     def __init__(
-        self, spaces: Spaces, *, features: int = 64, encoder: nn.Module | None = None
+        self,
+        spaces: Spaces,
+        *,
+        features: int = usual("reward.features"),
+        encoder: nn.Module | None = None,
     ) -> None:
         super().__init__(spaces, features=features, encoder=encoder)
-        COUNT("reward.features", features)
+        settle("reward.features", features, ())
         self.encoder = make_encoder(spaces, features, encoder).requires_grad_(False)
         self.head = zero_linear(output_width(self.encoder, spaces), spaces.num_actions)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.head.forward(self.encoder(inputs))
+        return self.head.forward(feed(self.encoder, inputs))
 
 
 class NetworkReward(Reward):
-    """r(s, ·) = network(s): `network` if given, a `PairNetwork` on a finite space, or an `MLP`."""
+    """r(s, ·) = network(s): `network` if given, a `PairNetwork` on a finite space, or an `MLP`.
+
+    On a continuous space a second `MLP` tells endings apart, such as a crash from a landing.
+    """
 
     def __init__(
         self,
@@ -109,32 +138,40 @@ class NetworkReward(Reward):
         network: nn.Module | None = None,
     ) -> None:
         self.is_tabular = bool(spaces.num_states) and encoder is None and network is None
-        if hidden is None:
-            hidden = PairNetwork.HIDDEN if self.is_tabular else HIDDEN
-        LAYERS("reward.hidden", hidden)
+        hidden = settle("reward.hidden", hidden, ["table_reward"] * self.is_tabular)
+        assert hidden is not None
         super().__init__(spaces, hidden=hidden, encoder=encoder, network=network)
         self.network: nn.Module
         if network is not None:
+            network = EveryAction(network, spaces) if _takes_actions(network) else network
             check_outputs(network, spaces)
             self.network = FromZero(network)
         elif self.is_tabular:
             self.network = PairNetwork(spaces, hidden)
         else:
             self.network = MLP(spaces, hidden, encoder)
+        self.ranking = None if spaces.num_states else MLP(spaces, hidden, encoder, outputs=1)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rewards: Tensor = self.network(inputs)
-        return rewards
+        return feed(self.network, inputs)
+
+    def ending_score(self, last_inputs: Tensor) -> Tensor:
+        score = super().ending_score(last_inputs)
+        return score if self.ranking is None else score + self.ranking.forward(last_inputs)[:, 0]
 
 
 class SmoothReward(Reward):
     """A `SmoothNetwork` of `width` units, for which the `Concave` regulariser is a guarantee."""
 
     def __init__(
-        self, spaces: Spaces, *, width: int = 256, encoder: nn.Module | None = None
+        self,
+        spaces: Spaces,
+        *,
+        width: int = usual("reward.width"),
+        encoder: nn.Module | None = None,
     ) -> None:
         super().__init__(spaces, width=width, encoder=encoder)
-        COUNT("reward.width", width)
+        settle("reward.width", width, ())
         self.network = SmoothNetwork(spaces, width, encoder)
         self.is_tabular = self.network.encoder is None
         self.curvature_bound = TANH_CURVATURE * self.network.scale
@@ -153,12 +190,12 @@ class PairNetwork(nn.Module):
     of common pairs does not drown rare ones.
     """
 
-    HIDDEN = (4,)
     RANGE = 4.0  # About the size at which a reward saturates.
 
     def __init__(self, spaces: Spaces, hidden: Sequence[int]) -> None:
         super().__init__()
         check_table_size(spaces, spaces.num_actions * hidden[0])
+        check_layers(hidden)
         self.embedding = nn.Parameter(torch.zeros(spaces.num_states, spaces.num_actions, hidden[0]))
         self.layers = nn.ParameterList(
             self.RANGE * torch.randn(shape).sign() * (0.5 + torch.rand(shape))
@@ -172,6 +209,24 @@ class PairNetwork(nn.Module):
         return features.squeeze(-1)
 
 
+class EveryAction(nn.Module):
+    """Turn a module of (inputs, actions) into one of inputs that gives r(s, ·)."""
+
+    def __init__(self, network: nn.Module, spaces: Spaces) -> None:
+        super().__init__()
+        self.network, self.num_actions = network, spaces.num_actions
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        actions = torch.arange(self.num_actions, device=inputs.device).repeat(len(inputs))
+        rewards: Tensor = self.network(inputs.repeat_interleave(self.num_actions, 0), actions)
+        return rewards.reshape(len(inputs), self.num_actions)
+
+
+def _takes_actions(network: nn.Module) -> bool:
+    parameters = inspect.signature(network.forward).parameters.values()
+    return sum(x.default is x.empty and x.kind is x.POSITIONAL_OR_KEYWORD for x in parameters) == 2
+
+
 class FromZero(nn.Module):
     """Subtract a network's initial output, so that ψ and Λ are centred on a reward of zero."""
 
@@ -183,6 +238,32 @@ class FromZero(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         change: Tensor = self.network(inputs) - self.initial(inputs)
         return change
+
+
+class TrueReward(Reward):
+    """The environment's own reward, in place of a learned one. It is known only at steps taken.
+
+    It pays (r − mean)/rms over all steps so far, and the absorbing state that of r = 0. That
+    changes no policy's rank, and suits the step sizes made for learned rewards.
+    """
+
+    sums: Tensor
+
+    def __init__(self, spaces: Spaces) -> None:
+        super().__init__(spaces)
+        self.register_buffer("sums", torch.zeros(3, dtype=torch.float64))  # Σ 1, Σ r and Σ r².
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.absorbing.new_zeros(len(inputs), self.spaces.num_actions)
+
+    def observe(self, true_rewards: Array) -> None:
+        self.sums += torch.from_numpy((true_rewards[:, None] ** np.arange(3)).sum(0))
+        self.absorbing.data.fill_(self.paid(np.zeros(1)).item())
+
+    def paid(self, true_rewards: Array) -> Array:
+        _, mean, square = (self.sums / self.sums[0]).tolist()
+        scaled: Array = (true_rewards - mean) / (square**0.5 or 1.0)
+        return scaled
 
 
 REWARDS: dict[str, type[Reward]] = {

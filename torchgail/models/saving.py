@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from torchgail.archive import read_archive, write_archive
 from torchgail.errors import DivergenceError, InputError
 from torchgail.models.networks import device_of, seeded_torch
+from torchgail.models.optimizer import lay_out
+from torchgail.problem import as_inputs
 from torchgail.spaces import Array, Spaces, one_line
 
 
@@ -32,7 +33,7 @@ class SavedModule(nn.Module):
     def inputs(self, observations: Sequence[Any] | Array) -> Tensor:
         """Check and encode raw observations."""
         rows = self.spaces.checked_rows(observations)
-        return torch.from_numpy(self.spaces.inputs(rows)).to(device_of(self))
+        return as_inputs(self.spaces.inputs(rows), device_of(self))
 
     def all_states(self) -> Tensor:
         return torch.arange(self.spaces.num_states, device=device_of(self))
@@ -54,10 +55,15 @@ class SavedModule(nn.Module):
         }
         write_archive(Path(path), self.kind, contents)
 
+    def load_weights(self, weights: Mapping[str, Tensor], version: int) -> None:
+        self.load_state_dict(
+            upgraded_weights(weights, self.state_dict()) if version < 2 else weights
+        )
+
     @classmethod
     def load(cls, path: Path, own_modules: Mapping[str, nn.Module]) -> Self:
         path = path / f"{cls.kind}.npz" if path.is_dir() else path
-        saved = read_archive(path, cls.kind)
+        saved, version = read_archive(path, cls.kind)
         for name in saved["own_modules"]:
             if name not in own_modules:
                 raise InputError(
@@ -71,17 +77,25 @@ class SavedModule(nn.Module):
                 "Import the module that defines that class first."
             )
         try:
-            with seeded_torch(np.random.default_rng(0)):
+            with seeded_torch(0):
                 module: Self = built(
                     Spaces.from_dict(saved["spaces"]), **saved["options"], **own_modules
                 )
-            module.cpu().load_state_dict(saved["weights"])
+            module.cpu().load_weights(saved["weights"], version)
         except (KeyError, TypeError, RuntimeError) as error:
             raise InputError(
                 f"Cannot rebuild the {saved['class']} in {path}: {one_line(error)} "
                 "Pass the same modules that it was trained with, and no others."
             ) from error
+        lay_out(module)
         return module.eval()
+
+
+def upgraded_weights(old: Mapping[str, Tensor], fresh: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Complete weights of format version 1, which had no input centre and one absorbing reward."""
+    ranking = {k: v for k, v in fresh.items() if k.startswith(("ranking.", "ending_"))}
+    centres = {k: torch.zeros_like(v) for k, v in fresh.items() if k.endswith("encoder.centre")}
+    return centres | ranking | dict(old)
 
 
 def _subclasses(base: type[Any]) -> Iterator[type[Any]]:

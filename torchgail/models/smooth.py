@@ -5,7 +5,13 @@ import math
 import torch
 from torch import Tensor, nn
 
-from torchgail.models.networks import check_table_size, make_encoder, output_width
+from torchgail.models.networks import (
+    check_layers,
+    check_table_size,
+    feed,
+    make_encoder,
+    output_width,
+)
 from torchgail.spaces import Spaces
 
 TANH_CURVATURE = 4 / (3 * math.sqrt(3))  # The largest |tanh''|.
@@ -30,6 +36,7 @@ class SmoothNetwork(nn.Module):
         else:
             self.encoder = make_encoder(spaces, width, encoder).requires_grad_(False)
             rows = output_width(self.encoder, spaces) + 1
+            check_layers([rows, width])
         self.register_buffer("initial", torch.randn(rows, width))
         self.register_buffer("signs", torch.randint(2, (width, spaces.num_actions)) * 2.0 - 1)
         self.change = nn.Parameter(torch.zeros(rows, width))  # w − w⁰
@@ -39,7 +46,7 @@ class SmoothNetwork(nn.Module):
         if self.encoder is None:
             start, change = self.initial[inputs], self.change.index_select(0, inputs)
         else:
-            features = nn.functional.pad(self.encoder(inputs), (0, 1), value=1.0)
+            features = nn.functional.pad(feed(self.encoder, inputs), (0, 1), value=1.0)
             features = nn.functional.normalize(features)
             start, change = features @ self.initial, features @ self.change
         return ((start + change).tanh() - start.tanh()) @ self.signs * self.scale

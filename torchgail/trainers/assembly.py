@@ -1,182 +1,78 @@
-"""Turning a trainer's arguments into a problem, modules and samplers."""
+"""From a trainer's arguments to its settings, modules, expert source and dynamics."""
 
+import copy
 import inspect
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import nn
 
+from torchgail.defaults import settle
 from torchgail.demos.demonstrations import Demonstrations
-from torchgail.environments import Env, EnvSource, is_unmodified, make_env, time_limit
-from torchgail.envs import make_batched
+from torchgail.environments import Env, EnvSource, time_limit
 from torchgail.errors import InputError
-from torchgail.mdp.model import FiniteMDP
-from torchgail.mdp.reading import has_model, read_model
-from torchgail.models.networks import fit_input_scale, seeded_torch
-from torchgail.models.policies import POLICIES, Policy, TablePolicy
-from torchgail.models.rewards import Reward
+from torchgail.finite.chain import ExactOccupancy, ModelChain
+from torchgail.finite.dynamics import ExactSolver, ModelDynamics, RolloutSolver
+from torchgail.finite.model import FiniteMDP
+from torchgail.finite.reading import read_model
+from torchgail.models.networks import MLP, Moments, drawn_seed, fit_input_scale, seeded_torch
+from torchgail.models.policies import Policy, TablePolicy
+from torchgail.models.rewards import TrueReward
 from torchgail.models.saving import SavedModule
-from torchgail.options import DISCOUNT, WHOLE, one_of
-from torchgail.problem import Part, Problem
-from torchgail.sampling.batches import Sampling
-from torchgail.sampling.critic import Critic
-from torchgail.sampling.demo_visits import DemoVisits
-from torchgail.sampling.env_batch import CompiledBatch, GymnasiumBatch
-from torchgail.sampling.env_chain import EnvChain
-from torchgail.sampling.model_chain import ExactOccupancy, ModelChain
-from torchgail.sampling.model_q import EstQ, ExactQ, QEstimator
+from torchgail.problem import Problem
+from torchgail.rollouts.chain import EnvChain
+from torchgail.rollouts.demo_steps import DemoSteps
+from torchgail.rollouts.dynamics import SampledDynamics
+from torchgail.rollouts.env_batch import open_batch
+from torchgail.rollouts.network_critic import NetworkCritic
+from torchgail.rollouts.replay import Replay
+from torchgail.rollouts.table_critic import TableCritic
+from torchgail.rollouts.transitions import Transitions, has_restarts
+from torchgail.sections import Critic, EstQ, ExactQ
 from torchgail.spaces import Spaces, env_name, one_line
-from torchgail.trainers.experts import Expert, matched_gamma, prepare_expert
+from torchgail.trainers.experts import Expert, episode_length, prepare_expert
+from torchgail.trainers.settings import Settings, Task, resolve
+from torchgail.updates.cloning import ClonedPrior, Cloner
+from torchgail.updates.endings import EndingLevel, contrast
 
-# A built-in's name, a module, or a function or class that makes one.
-ModuleSource = str | nn.Module | Callable[..., nn.Module]
+TABLE_OPENING = 1e-4
 
-Q_ESTIMATORS: dict[str, type[QEstimator]] = {"exact": ExactQ, "estq": EstQ, "critic": Critic}
-LARGE_MODEL_STATES = 2_000
-FEW_STEPS = 200
-
-AnyPart = TypeVar("AnyPart", bound=Part)
 AnyModule = TypeVar("AnyModule", bound=SavedModule)
 
 
-def define_problem(
-    env: Env,
-    expert: Any,
-    model: FiniteMDP | None,
-    seed: int,
-    gamma: float | None,
-    encoder: ModuleSource | None,
-    device: str | torch.device,
-) -> tuple[Problem, Expert]:
-    """Check the arguments that every trainer takes. The problem has no traits yet."""
-    WHOLE("seed", seed)
-    if gamma is not None:
-        DISCOUNT("gamma", gamma)
-    spaces, rng, device = Spaces.of(env), np.random.default_rng(seed), _usable(device)
-    expert = prepare_expert(expert, env, spaces, rng, as_table=model is not None)
-    is_recorded = isinstance(expert, Demonstrations)
-    with seeded_torch(rng):
-        encoder = None if encoder is None else make_module(encoder, spaces=spaces)
-    problem = Problem(
-        spaces=spaces,
-        gamma=float(gamma or matched_gamma(expert, env, model)),
-        model=model,
-        traits=frozenset(),
-        expert_inputs=spaces.inputs(expert.observations) if is_recorded else None,
-        encoder=encoder,
-        device=device,
-        rng=rng,
-    )
-    return problem, expert
-
-
-def choose_part(name: str, given: str | AnyPart, known: Mapping[str, type[AnyPart]]) -> AnyPart:
-    if isinstance(given, Part) and given.group == name:
-        return given
-    one_of(*known)(name, given)
-    return known[str(given)]()
-
-
-def choose_q(
-    given: str | QEstimator | None, env: Env, is_paper: bool
-) -> tuple[QEstimator, FiniteMDP | None]:
-    """Return the estimator of Q, and the model if it uses one."""
-    usual = ("estq" if is_paper else "exact") if has_model(env) else "critic"
-    q = choose_part("q", given or usual, Q_ESTIMATORS)
-    model = read_model(env) if q.needs_model else None
-    if q.needs_model and model is None:
+def choose_model(q: Any, env: Env) -> FiniteMDP | None:
+    """Return the transition model, unless there is none or Q is to come from a critic."""
+    model = None if q == "critic" or isinstance(q, Critic) else read_model(env)
+    if model is None and (q in ("exact", "estq") or isinstance(q, ExactQ | EstQ)):
         raise InputError(
-            f"{type(q).__name__} needs a transition table that describes `step`, and "
+            f"q=exact and q=estq need a transition table that describes `step`, and "
             f"{env_name(env)} as given has none. Choose q=critic."
         )
-    return q, model
+    return model
 
 
-def traits_of(
-    problem: Problem, policy: Policy, reward: Reward, objective: str, is_paper: bool
-) -> frozenset[str]:
-    """Name what the defaults depend on; `Problem` explains each."""
-    states = problem.spaces.num_states
-    demonstrated = 0 if problem.expert_inputs is None else len(problem.expert_inputs)
-    traits = {
-        "paper": is_paper,
-        "finite": states > 0,
-        "model": problem.model is not None,
-        "large_model": problem.model is not None and states > LARGE_MODEL_STATES,
-        "few_demos": not states and demonstrated < FEW_STEPS,
-        "table": isinstance(policy, TablePolicy),
-        "table_reward": reward.is_tabular,
-        "logistic": objective == "logistic",
-    }
-    return frozenset(name for name, applies in traits.items() if applies)
-
-
-def build_policy(source: ModuleSource | None, usual_table: str, problem: Problem) -> Policy:
-    if source is None:
-        source = usual_table if problem.spaces.num_states and problem.encoder is None else "mlp"
-    return build_module(source, POLICIES, problem)
-
-
-def build_module(
-    source: ModuleSource, known: Mapping[str, type[AnyModule]], problem: Problem
-) -> AnyModule:
-    """Make a policy or a reward. A plain torch module becomes the network of the `mlp` kind."""
-    wrapper: Any = known["mlp"]
-    if isinstance(source, str):
-        one_of(*known)(wrapper.kind, source)
-        source = known[source]
-    with seeded_torch(problem.rng):
-        module: Any = make_module(source, spaces=problem.spaces, encoder=problem.encoder)
-        if getattr(module, "kind", None) != wrapper.kind:
-            module = wrapper(problem.spaces, network=module)
-    module.spaces.require_same(problem.spaces, f"The {wrapper.kind}")
-    if module is not source:  # A policy or reward passed ready-made keeps its encoding.
-        fit_input_scale(module, problem.expert_inputs)
-    # Evaluation mode, since dropout or batch statistics would make π and r depend on the batch.
-    built: AnyModule = module.to(problem.device).eval()
-    return built
-
-
-def build_samplers(
-    source: EnvSource, env: Env, expert: Expert, sampling: Sampling
-) -> tuple[DemoVisits | ModelChain, EnvChain | ModelChain]:
-    """Return the expert's source of visits and the learner's."""
-    problem, is_exact = sampling.problem, sampling.gradients == "exact"
-    chain = ExactOccupancy if is_exact else ModelChain
-    if is_exact and problem.model is None:
-        raise InputError(
-            "sampling.gradients=exact needs a transition model. Choose an environment that has "
-            "one, with q=exact or q=estq."
-        )
-    if not isinstance(expert, Demonstrations):
-        assert problem.model is not None
-        teacher = chain(problem.model, sampling)
-        teacher.follow(expert)
-        return teacher, chain(problem.model, sampling)
-    # The learner's episodes are cut wherever the expert's could have been.
-    horizon = min(filter(None, (expert.horizon, time_limit(env))), default=None)
-    demo_visits = DemoVisits(expert, sampling)
-    if problem.model is not None:
-        return demo_visits, chain(problem.model, sampling, horizon)
-    return demo_visits, _env_chain(source, env, sampling, horizon)
-
-
-def _env_chain(source: EnvSource, env: Env, sampling: Sampling, horizon: int | None) -> EnvChain:
-    problem = sampling.problem
-    if isinstance(source, str) and sampling.batched and is_unmodified(env):
-        compiled = make_batched(env.unwrapped, sampling.chains, problem.rng)
-        if compiled is not None:
-            return EnvChain(CompiledBatch(compiled), sampling.chains, sampling, horizon)
-    others = 0 if source is env else sampling.chains - 1
-    envs = [env, *(make_env(source) for _ in range(others))]
-    if len({id(each.unwrapped) for each in envs}) < len(envs):
-        raise InputError(
-            "The environment factory returns the same instance each time. Make a new one in each "
-            "call, or pass the instance itself."
-        )
-    return EnvChain(GymnasiumBatch(envs, problem.spaces, problem.rng), len(envs), sampling, horizon)
+def define_problem(
+    source: EnvSource, env: Env, expert: Any, model: FiniteMDP | None, asked: Settings
+) -> tuple[Problem, Settings, Expert]:
+    """Record the expert and call the user's factories, since the settings depend on the results."""
+    spaces, device = Spaces.of(env), _usable(asked.device)
+    rng = np.random.default_rng(settle("seed", asked.seed, ()))
+    if not isinstance(asked.reward, TrueReward):
+        expert = prepare_expert(expert, env, spaces, rng, as_table=model is not None)
+    made: dict[str, Any] = {}
+    for name in ("encoder", "policy", "reward"):
+        if not isinstance(given := getattr(asked, name), str | Mapping | None):
+            with seeded_torch(drawn_seed(rng)):
+                made[name] = make_module(given, spaces=spaces, encoder=made.get("encoder"))
+    task = Task(
+        spaces, expert, episode_length(expert, env, model), model is not None, source is env
+    )
+    settings = resolve(task, replace(asked, **made), ready_policy=isinstance(asked.policy, Policy))
+    return Problem(spaces=spaces, gamma=settings.gamma, device=device, rng=rng), settings, expert
 
 
 def make_module(source: Any, **offered: Any) -> nn.Module:
@@ -186,7 +82,95 @@ def make_module(source: Any, **offered: Any) -> nn.Module:
         source = source(**{k: v for k, v in offered.items() if k in named and v is not None})
     if not isinstance(source, nn.Module):
         raise InputError(f"Expected a torch module or a function that makes one, got {source!r}.")
-    return source.eval()  # Before any trial call or copy, the critic's included.
+    return source.eval()
+
+
+def build_module(
+    wrapper: type[AnyModule], settings: Settings, problem: Problem, moments: Moments | None
+) -> Any:
+    """Make the policy or the reward. A plain torch module becomes the network of `wrapper`."""
+    source, spaces = getattr(settings, wrapper.kind), problem.spaces
+    with seeded_torch(drawn_seed(problem.rng)):
+        module: Any = make_module(source, spaces=spaces, encoder=settings.encoder)
+        if getattr(module, "kind", None) != wrapper.kind:
+            module = wrapper(spaces, network=module)
+    module.spaces.require_same(spaces, f"The {wrapper.kind}")
+    fit_input_scale(module, moments)
+    return module.to("cpu" if isinstance(module, TablePolicy) else problem.device).eval()
+
+
+def start_from_cloning(
+    policy: Policy, expert: Expert, settings: Settings, rng: np.random.Generator
+) -> ClonedPrior:
+    """Clone once, for the warm start and the prior alike."""
+    if not (settings.warm_start or settings.prior):
+        return ClonedPrior(None, 0.0)
+    clone = policy if settings.warm_start else copy.deepcopy(policy)
+    with seeded_torch(settings.seed, next(policy.parameters()).device):
+        Cloner(clone, expert, settings.cloning, rng, TABLE_OPENING).finish()
+    return ClonedPrior(copy.deepcopy(clone) if settings.prior else None, settings.prior)
+
+
+class Sides(NamedTuple):
+    """Where the two occupancies come from, and what opening the environments has shown."""
+
+    expert: DemoSteps | ModelChain | None
+    dynamics: ModelDynamics | SampledDynamics
+    moments: Moments | None = None
+    level: EndingLevel | None = None
+
+
+def build_sides(
+    source: EnvSource,
+    env: Env,
+    expert: Expert,
+    model: FiniteMDP | None,
+    settings: Settings,
+    problem: Problem,
+) -> Sides:
+    sampling, spaces = settings.sampling, problem.spaces
+    demos, horizon = None, time_limit(env)
+    if isinstance(expert, Demonstrations):
+        demos = DemoSteps(problem, expert, sampling)
+        # The learner's episodes are cut wherever the expert's could have been.
+        horizon = min(filter(None, (expert.horizon, horizon)), default=None)
+    if model is not None:
+        kind = ExactOccupancy if sampling.gradients == "exact" else ModelChain
+        chain = partial(kind, problem, model, sampling)
+        uniform = np.full((model.num_states, model.num_actions), 1 / model.num_actions)
+        solver = ExactSolver(problem)
+        if isinstance(settings.q, EstQ):
+            solver = RolloutSolver(problem, settings.q.rollouts)
+        if isinstance(expert, Demonstrations):
+            return Sides(demos, ModelDynamics(chain(uniform, horizon), solver))
+        return Sides(chain(expert), ModelDynamics(chain(uniform), solver))
+    envs, replay = open_batch(source, env, spaces, sampling, problem.rng), Replay(problem, sampling)
+    chains = EnvChain(
+        problem, envs, horizon, restarts=has_restarts(sampling), keeps_rewards=not demos
+    )
+    if spaces.num_states:
+        return Sides(demos, SampledDynamics(chains, replay, TableCritic(problem)))
+    replay.add(random_play := chains.play(None, sampling.random_steps))
+    # One episode alone has too little spread to scale what the learner will see.
+    moments = Moments.of(random_play.inputs, *([demos.steps.inputs] if demos else []))
+    with seeded_torch(drawn_seed(problem.rng)):
+        network = MLP(spaces, encoder=settings.encoder, normalize=True)
+    fit_input_scale(network, moments)
+    assert isinstance(settings.q, Critic)
+    critic = NetworkCritic(problem, settings.q, network.to(problem.device).eval(), demos)
+    level = None
+    if demos and settings.ascent.level_endings:
+        assert isinstance(expert, Demonstrations)
+        level = EndingLevel(demos.end_share, replay, _rarity(expert, random_play, envs.size))
+    return Sides(demos, SampledDynamics(chains, replay, critic), moments, level)
+
+
+def _rarity(expert: Demonstrations, random_play: Transitions, chains: int) -> float:
+    """Measure how much less often random play ends. Chains shorter than an episode prove less."""
+    lengths = expert.episode_lengths
+    rates = expert.terminations.sum() / lengths.sum(), random_play.terminated.mean()
+    evidence = min(1.0, len(random_play.actions) / chains / lengths.mean())
+    return float(evidence * max(0.0, contrast(*rates)))
 
 
 def _usable(device: str | torch.device) -> torch.device:

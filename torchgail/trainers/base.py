@@ -6,15 +6,22 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
+
+import torch
 
 from torchgail.archive import read_archive, write_archive
+from torchgail.environments import Env
 from torchgail.errors import InputError
+from torchgail.models.networks import device_of, seeded_torch
 from torchgail.models.policies import Policy
 from torchgail.options import WHOLE
 from torchgail.problem import Problem
-from torchgail.snapshot import capture, restore
 from torchgail.spaces import one_line
+from torchgail.state import Stateful
+from torchgail.trainers.identity import expert_checksum, require_same
+from torchgail.trainers.migration import upgraded_state
+from torchgail.trainers.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,18 +50,44 @@ class StepStats:
 Callback = Callable[[Any, StepStats], object]
 
 
-class BaseTrainer:
-    saved: tuple[str, ...] = ("iteration", "train_seconds", "rng", "policy")
+class BaseTrainer(Stateful):
+    """A policy that `step` improves.
+
+    Attributes:
+        settings: Every setting, with the value that it took.
+        iterations: How many `train` runs in all.
+        stops_at: The iteration at which the current call of `train` will return.
+    """
+
+    saved: ClassVar[tuple[str, ...]] = ("iteration", "train_seconds", "rng", "policy")
 
     name: str
-    problem: Problem
+    env: Env
     policy: Policy
-    iterations: int
 
     def __init__(self) -> None:
-        self.iteration = 0
+        self.iteration = self.stops_at = 0
         self.train_seconds = 0.0
         self.stopped = False
+
+    def _adopt(self, problem: Problem, settings: Settings, expert: Any) -> None:
+        self.problem, self.settings, self.expert_data = problem, settings, expert
+        self.iterations = settings.iterations
+        self.identity = {"gamma": problem.gamma, "expert": expert_checksum(expert)}
+
+    @property
+    def rng(self) -> Any:
+        """The state of the random stream."""
+        return self.problem.rng.bit_generator.state
+
+    @rng.setter
+    def rng(self, state: Any) -> None:
+        self.problem.rng.bit_generator.state = state
+
+    @property
+    def has_converged(self) -> bool:
+        """Whether further iterations could only do harm."""
+        return False
 
     @property
     def env_steps(self) -> int:
@@ -70,10 +103,12 @@ class BaseTrainer:
         """
         if iterations is not None:
             WHOLE("iterations", iterations)
-        last = self.iterations if iterations is None else self.iteration + iterations
-        callbacks, self.stopped = list(callbacks), False
-        while self.iteration < last and not self.stopped:
+        self.stops_at = self.iterations if iterations is None else self.iteration + iterations
+        callbacks, self.stopped = list(callbacks), self.has_converged
+        while self.iteration < self.stops_at and not self.stopped:
             stats = self.step()
+            if self.has_converged:
+                self.stops_at, self.stopped = self.iteration, True
             for callback in callbacks:
                 callback(self, stats)
         return self
@@ -84,29 +119,32 @@ class BaseTrainer:
 
     def save_checkpoint(self, path: str | Path, notes: Any = None) -> None:
         """Write everything that training needs to go on, with any plain data of yours."""
-        write_archive(
-            Path(path), "checkpoint", {**self._identity(), "state": capture(self), "notes": notes}
-        )
+        contents = {"algo": self.name, **self.identity, "state": self.state_dict(), "notes": notes}
+        write_archive(Path(path), "checkpoint", contents)
 
     def load_checkpoint(self, path: str | Path) -> Any:
         """Continue from a checkpoint of a trainer built the same way, and return its notes."""
-        checkpoint = read_archive(Path(path), "checkpoint", self.problem.device)
-        before = copy.deepcopy(capture(self))
+        checkpoint, version = read_archive(Path(path), "checkpoint", device_of(self.policy))
+        before = None
         try:
-            for key, value in self._identity().items():
-                if checkpoint[key] != value:
-                    raise ValueError(f"its {key} is {checkpoint[key]}, not {value}")
-            restore(self, checkpoint["state"])
+            require_same(checkpoint, {"algo": self.name, **self.identity})
+            before, state = copy.deepcopy(self.state_dict()), checkpoint["state"]
+            self.load_state_dict(upgraded_state(state, before) if version < 2 else state)
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
-            restore(self, before)
+            if before is not None:
+                self.load_state_dict(before)
             raise InputError(
                 f"{path} comes from a trainer with other settings ({one_line(error)}). "
-                "Build the trainer again with the settings that wrote it."
+                "Build the trainer again with the environment, expert and settings that wrote it."
             ) from error
         return checkpoint["notes"]
 
-    def _identity(self) -> dict[str, Any]:
-        return {"algo": self.name, "gamma": self.problem.gamma}
+    @contextmanager
+    def _stepping(self) -> Iterator[None]:
+        """Time an iteration. Dropout and users' parts draw from torch, so seed that too."""
+        seed = (self.rng["state"]["state"] + self.iteration) % 2**63
+        with self._clock(), torch.enable_grad(), seeded_torch(seed, self.problem.device):
+            yield
 
     @contextmanager
     def _clock(self) -> Iterator[None]:

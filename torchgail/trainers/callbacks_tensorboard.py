@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from torchgail.files import WriteError
+from torchgail.state import Stateful
 from torchgail.trainers.base import BaseTrainer, StepStats
 from torchgail.trainers.callbacks import checked_every, is_due
 
 TRAINING_SCALARS = ("objective", "entropy", "kl", "reward_size", "env_steps")
 
 
-class TensorBoardLog:
+class TensorBoardLog(Stateful):
     """Writes `stats.metrics`, and the training statistics under `train/`, by iteration.
 
     All events go to one file, and a checkpoint holds its length. Loading the checkpoint cuts off

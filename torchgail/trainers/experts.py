@@ -9,14 +9,22 @@ import torch
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.demos.recording import record_demonstrations
 from torchgail.demos.validation import check_demonstrations
-from torchgail.environments import FALLBACK_TIME_LIMIT, Env, EnvSource, make_env, time_limit
+from torchgail.environments import (
+    FALLBACK_TIME_LIMIT,
+    Env,
+    EnvSource,
+    is_unmodified,
+    make_env,
+    time_limit,
+)
 from torchgail.envs import scripted_expert
 from torchgail.errors import InputError
-from torchgail.mdp.model import FiniteMDP
-from torchgail.mdp.planning import plan
-from torchgail.mdp.reading import read_model
-from torchgail.mdp.solving import occupancy
+from torchgail.finite.model import FiniteMDP
+from torchgail.finite.planning import plan
+from torchgail.finite.reading import read_model
+from torchgail.finite.solving import occupancy
 from torchgail.models.policies import DirectPolicy, Policy
+from torchgail.rollouts.probe import are_alike, probe
 from torchgail.spaces import Array, Spaces, env_name
 
 # Training needs demonstrations, or action probabilities at every state of a model.
@@ -24,17 +32,30 @@ Expert = Demonstrations | Array
 
 RECORDED_EPISODES = 10
 RECORDED_STEPS = 10_000
-GAMMA_RANGE = (0.9, 0.9995)
 UNKNOWN_LENGTH = 100
 
 
 def builtin_expert(env: EnvSource) -> Policy | Callable[[Any], int] | None:
     """Return the planned expert of a model, or the scripted one of a known id, if there is one."""
     env = make_env(env)
-    model = read_model(env.unwrapped)
-    if model is not None and env.observation_space == env.unwrapped.observation_space:
-        return table_policy(Spaces.of(env), plan(model))
-    return scripted_expert(env_name(env))
+    core = env.unwrapped
+    model = read_model(core)
+    expert = (
+        scripted_expert(env_name(env))
+        if model is None
+        else table_policy(Spaces.of(core), plan(model))
+    )
+    if expert is not None and not (is_unmodified(env) or _behaves_like(env, core)):
+        raise InputError(
+            f"The built-in expert is for {env_name(env)} as it is, but its wrappers change the "
+            "observations or the actions. Record an expert of your own, or use train_expert."
+        )
+    return expert
+
+
+def _behaves_like(env: Env, core: Env) -> bool:
+    spaces = [(each.observation_space, each.action_space) for each in (env, core)]
+    return spaces[0] == spaces[1] and are_alike(probe(env)[0], probe(core)[0])
 
 
 def table_policy(spaces: Spaces, table: Any) -> Policy:
@@ -79,13 +100,12 @@ def prepare_expert(
     )
 
 
-def matched_gamma(expert: Expert, env: Env, model: FiniteMDP | None) -> float:
-    """Choose γ so that 1/(1 − γ) is about the length of the expert's episodes."""
-    lowest, highest = GAMMA_RANGE
-    if isinstance(expert, Demonstrations):
-        length = expert.mean_length if expert.has_boundaries else UNKNOWN_LENGTH
-    else:
-        assert model is not None
-        patience = 1 - 1 / (10 * (limit := time_limit(env) or FALLBACK_TIME_LIMIT))
-        length = min(limit, occupancy(model, expert, patience)[:-1].sum() / (1 - patience))
-    return round(float(np.clip(1 - 1 / length, lowest, highest)), 4)
+def episode_length(expert: Expert | None, env: Env, model: FiniteMDP | None) -> float:
+    """Return the mean length of the expert's episodes, which sets the default γ."""
+    if isinstance(expert, Demonstrations) and expert.has_boundaries:
+        return expert.mean_length
+    if not isinstance(expert, np.ndarray):
+        return UNKNOWN_LENGTH
+    assert model is not None
+    patience = 1 - 1 / (10 * (limit := time_limit(env) or FALLBACK_TIME_LIMIT))
+    return float(min(limit, occupancy(model, expert, patience)[:-1].sum() / (1 - patience)))

@@ -1,65 +1,71 @@
 """Algorithm 1."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import torch
 
+from torchgail.defaults import usual
 from torchgail.environments import EnvSource, make_env
 from torchgail.errors import DivergenceError
-from torchgail.models.regularizers import REGULARIZERS, Regularizer
-from torchgail.models.rewards import REWARDS
-from torchgail.options import COUNT, FLAG, instance_of, one_of
-from torchgail.sampling.batches import ActionValues, Sampling
-from torchgail.sampling.model_q import QEstimator
-from torchgail.trainers.assembly import (
-    ModuleSource,
-    build_module,
-    build_policy,
-    build_samplers,
-    choose_part,
-    choose_q,
-    define_problem,
-    traits_of,
-)
+from torchgail.models.policies import NetworkPolicy
+from torchgail.models.regularizers import Concave, Regularizer
+from torchgail.models.rewards import NetworkReward, Reward
+from torchgail.options import THEOREM, instance_of
+from torchgail.sections import Cloning, RewardAscent, Sampling, with_defaults
+from torchgail.steps import ActionValues
+from torchgail.theory.objective import Objective
+from torchgail.trainers import assembly
 from torchgail.trainers.base import BaseTrainer, StepStats
-from torchgail.trainers.cloning import warm_start_policy
-from torchgail.trainers.theorems import apply_theorem_step_sizes
-from torchgail.updates.ascent import Ascended, RewardAscent
+from torchgail.trainers.identity import dynamics_identity, objective_identity
+from torchgail.trainers.settings import ModuleSource, QOptions, Settings
+from torchgail.updates.ascent import Ascent, NoAscent, RewardStats
+from torchgail.updates.averaging import WeightAverage
 from torchgail.updates.policy_step import PolicyStep, mean_entropy, mean_kl
 
-NETWORK_ITERATIONS = 190
+SHARED_KEYS = ("iterations", "warm_start", "prior", "policy", "reward", "regularizer", "q")
 
 
 class Trainer(BaseTrainer):
     """Solves min_θ max_α V(π_E, r_α) − V(π_θ, r_α) − ψ(α) with any policy step.
 
-    Whatever is left out gets the default for this kind of environment.
+    None stands for the default that suits the problem, and `settings` shows what each became.
 
     Args:
         env: An id, a function that makes the environment, or an instance (one chain).
         expert: Demonstrations, a policy, a function from observation to action, or a table.
+        seed: Decides all of training.
         gamma: γ. By default 1/(1 − γ) is the length of the expert's episodes.
         iterations: T, the iterations that `train` runs.
         policy: `direct`, `softmax`, `mlp`, or your module from inputs to logits.
-        reward: `mlp`, `linear`, `table`, `smooth`, or your module from inputs to r(s, ·).
+        reward: `mlp`, `linear`, `table`, `smooth`, or your module from inputs to r(s, ·) or from
+            (inputs, actions) to r(s, a).
         encoder: Your module from inputs to features. Each network gets a copy.
         regularizer: `combined`, `l2`, `visit`, `concave`, or a `Regularizer`.
+        ascent: The options of the reward step.
         q: `exact`, `estq`, `critic`, or one of their classes with options.
+        sampling: How much is sampled, and from where.
+        cloning: How the warm start and the prior are cloned.
         warm_start: Start from behaviour cloning.
-        preset: `paper` takes the defaults of Algorithms 1 to 3 and the theorems.
+        prior: λ in the term λ log π_clone that is added to Q.
+        preset: `paper` runs Algorithms 1 to 3 as written, and `theorem` adds the theorems' steps.
+        device: Where the networks run.
     """
 
     saved = (
         *BaseTrainer.saved,
-        "reward",
-        "expert",
-        "sampler",
-        "ascent",
-        "regularizer",
-        "q",
-        "policy_step",
+        *(
+            "average",
+            "prior",
+            "reward",
+            "regularizer",
+            "ascent",
+            "expert",
+            "dynamics",
+            "policy_step",
+        ),
     )
 
     def __init__(
@@ -68,86 +74,105 @@ class Trainer(BaseTrainer):
         expert: Any,
         policy_step: PolicyStep,
         *,
-        seed: int = 0,
+        seed: int = usual("seed"),
         gamma: float | None = None,
         iterations: int | None = None,
         policy: ModuleSource | None = None,
-        reward: ModuleSource = "mlp",
+        reward: ModuleSource | None = None,
         encoder: ModuleSource | None = None,
-        regularizer: str | Regularizer | None = None,
+        regularizer: str | Mapping[str, Any] | Regularizer | None = None,
         ascent: RewardAscent | None = None,
-        q: str | QEstimator | None = None,
+        q: str | Mapping[str, Any] | QOptions | None = None,
         sampling: Sampling | None = None,
-        warm_start: bool = False,
-        preset: str = "practical",
-        device: str | torch.device = "cpu",
+        cloning: Cloning | None = None,
+        warm_start: bool | None = None,
+        prior: float | None = None,
+        preset: str = usual("preset"),
+        device: str | torch.device = usual("device"),
     ) -> None:
-        super().__init__()
-        one_of("practical", "paper")("preset", preset)
-        FLAG("warm_start", warm_start)
-        is_paper = preset == "paper"
-        ascent, sampling = ascent or RewardAscent(), sampling or Sampling()
         instance_of(PolicyStep)("policy_step", policy_step)
-        instance_of(RewardAscent)("ascent", ascent)
-        instance_of(Sampling)("sampling", sampling)
+        asked = Settings.among(locals(), algo=policy_step)
+        super().__init__()
         with self._clock():
             self.env = make_env(env)
-            q, model = choose_q(q, self.env, is_paper)
-            problem, expert = define_problem(self.env, expert, model, seed, gamma, encoder, device)
-            self.policy = build_policy(policy, policy_step.table_policy, problem)
-            self.reward = build_module(reward, REWARDS, problem)
-            traits = traits_of(problem, self.policy, self.reward, ascent.objective, is_paper)
-            self.problem = problem = replace(problem, traits=traits)
-            usual = policy_step.table_iterations if "table" in traits else NETWORK_ITERATIONS
-            self.iterations = usual if iterations is None else iterations
-            COUNT("iterations", self.iterations)
-            regularizer = regularizer or ("concave" if is_paper else "combined")
-            regularizer = choose_part("regularizer", regularizer, REGULARIZERS)
-            self.regularizer = regularizer.prepared(problem)
-            self.ascent = ascent.prepared(problem, self.reward, self.regularizer)
-            self.q = q.prepared(problem, model)
-            self.policy_step = policy_step.prepared(problem, self.policy)
-            self.sampling = sampling.prepared(problem)
-            self.expert, self.sampler = build_samplers(env, self.env, expert, self.sampling)
-            self.name, self.rng, self.expert_data = self.policy_step.name, problem.rng, expert
-            apply_theorem_step_sizes(self)
-            if warm_start:
-                warm_start_policy(self.policy, expert, problem)
+            self.model = assembly.choose_model(q, self.env)
+            problem, settings, expert = assembly.define_problem(
+                env, self.env, expert, self.model, asked
+            )
+            self._adopt(problem, settings, expert)
+            identity, self.probe_steps = dynamics_identity(self.env, self.model)
+            sides = assembly.build_sides(env, self.env, expert, self.model, settings, problem)
+            self.expert, self.dynamics = sides.expert, sides.dynamics
+            self.policy = assembly.build_module(NetworkPolicy, settings, problem, sides.moments)
+            self.reward: Reward = assembly.build_module(
+                NetworkReward, settings, problem, sides.moments
+            )
+            self.prior = assembly.start_from_cloning(self.policy, expert, settings, problem.rng)
+            self.problem = problem = replace(problem, spread=sides.moments and sides.moments.spread)
+            self.settings = settings = self._with_theorems(settings)
+            self.regularizer = settings.regularizer.started(problem)
+            self.ascent: Ascent | NoAscent = NoAscent()
+            if self.expert:
+                sources = (self.expert, self.dynamics, sides.level)
+                self.ascent = Ascent(
+                    problem, settings.ascent, self.reward, self.regularizer, *sources
+                )
+            self.policy_step = settings.algo.started(problem, self.policy)
+            self.average = WeightAverage(self.policy, settings.algo.weight_averaging)
+            self.name = self.policy_step.name
+            self.identity |= identity | objective_identity(settings)
 
     @property
     def env_steps(self) -> int:
-        return self.expert.env_steps + self.sampler.env_steps + self.q.env_steps
+        return (
+            self.probe_steps
+            + self.dynamics.env_steps
+            + (self.expert.env_steps if self.expert else 0)
+        )
 
     def step(self) -> StepStats:
         """Run one outer iteration: K steps on the reward, then one on the policy."""
-        with self._clock(), torch.enable_grad():
-            rollout = self.sampler.rollout(self.policy)
-            self.ascent.begin(self.iteration)
-            for _ in range(self.ascent.steps):  # α ← Proj(α + β ∇_α F)
-                expert, learner = self.expert.visits(), self.sampler.visits()
-                ascended = self.ascent.step(expert, learner, self.policy)
-            entropy_weight = self.policy_step.entropy_weight
-            values = self.q.estimate(rollout, self.policy, self.reward, entropy_weight)
+        policy, policy_step = self.policy, self.policy_step
+        with self._stepping(), self.average.iterate(self.iteration):
+            self.dynamics.collect(policy)
+            reward_stats = self.ascent.run(self.iteration)  # α ← Proj(α + β ∇_α F), K times
+            values = self.dynamics.action_values(policy, self.reward, policy_step.entropy_weight)
             self._require_finite(float(values.q_values.sum()), "reward", "ascent.step_size")
-            step_size = self.policy_step.step_size_at(self.iteration)
-            self.policy_step.update(self.policy, values, step_size)  # PPG, FWPG, TRPO or NPG
-            return self._conclude(ascended, values)
+            step_size = policy_step.step_size_at(self.iteration)
+            policy_step.update(policy, self.prior(values), step_size)  # PPG, FWPG, TRPO or NPG
+            return self._conclude(reward_stats, values)
+
+    def objective(self) -> Objective:
+        """Return F on a copy of the reward, for measurements that leave training alone."""
+        origin = self.ascent.origin if isinstance(self.ascent, Ascent) else None
+        return self._objective(self.settings.regularizer, origin)
+
+    def _objective(self, regularizer: Regularizer, origin: torch.Tensor | None = None) -> Objective:
+        parts = (self.reward, regularizer, self.settings.ascent, origin)
+        return Objective(self.problem, self.model, self.expert_data, *parts)
+
+    def _with_theorems(self, settings: Settings) -> Settings:
+        """Fill in the values that depend on the reward's own constants."""
+        steps = (*settings.options("algo").values(), settings.ascent.step_size)
+        if THEOREM not in steps and not isinstance(settings.regularizer, Concave):
+            return settings
+        from torchgail.theory.theorems import prescribe  # Its imports are slow.
+
+        parts = (settings.regularizer, settings.ascent, settings.algo, settings.iterations)
+        regularizer, ascent, algo = prescribe(*parts, self.policy, self._objective)
+        return replace(settings, regularizer=regularizer, ascent=ascent, algo=algo)
 
     @torch.no_grad()
-    def _conclude(self, ascended: Ascended, values: ActionValues) -> StepStats:
-        log_probs, weights, point = values.log_probs, values.weights, ascended.point
-        kl = mean_kl(log_probs, self.policy(values.inputs), weights)
+    def _conclude(self, reward_stats: RewardStats, values: ActionValues) -> StepStats:
+        kl = mean_kl(values.log_probs, self.policy(values.inputs), values.weights)
         self._require_finite(kl, "policy", "algo.step_size")
         self.iteration += 1
         return StepStats(
             iteration=self.iteration,
             env_steps=self.env_steps,
-            objective=float(ascended.objective),
-            entropy=mean_entropy(log_probs, weights),
+            entropy=mean_entropy(values.log_probs, values.weights),
             kl=kl,
-            reward_size=math.sqrt(
-                float(point.values.square().dot(point.expert + point.learner)) / 2
-            ),
+            **reward_stats._asdict(),
         )
 
     def _require_finite(self, value: float, subject: str, setting: str) -> None:
@@ -156,3 +181,6 @@ class Trainer(BaseTrainer):
                 f"The {subject} update gave NaN or infinity at iteration {self.iteration + 1}, "
                 f"so training stopped. Lower {setting}."
             )
+
+
+Trainer.__doc__ = with_defaults(Trainer.__doc__, SHARED_KEYS)

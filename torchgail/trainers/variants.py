@@ -1,45 +1,155 @@
-"""The paper's four algorithms, which differ only in their policy step."""
+"""The paper's four algorithms, which differ only in their policy step.
 
-from dataclasses import fields
-from typing import Any, ClassVar
+Each signature is written out, since an editor shows only what it can read without running code.
+"""
 
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from torchgail.defaults import usual
 from torchgail.environments import EnvSource
+from torchgail.models.regularizers import Regularizer
+from torchgail.sections import Cloning, RewardAscent, Sampling, option_keys
 from torchgail.trainers.loop import Trainer
+from torchgail.trainers.settings import ModuleSource, QOptions
 from torchgail.updates.natural import NPG
 from torchgail.updates.policy_step import PolicyStep
-from torchgail.updates.simplex import FWPG, PPG, TRPO
+from torchgail.updates.simplex import FWPG, PPG, TRPO, GradientStep
 
 
-class NamedTrainer(Trainer):
-    """A `Trainer` that also takes its policy step's options, such as `step_size`."""
-
-    step_class: ClassVar[type[PolicyStep]]
-
-    def __init__(self, env: EnvSource, expert: Any, **options: Any) -> None:
-        names = [field.name for field in fields(self.step_class) if field.name in options]
-        step = self.step_class(**{name: options.pop(name) for name in names})
-        super().__init__(env, expert, step, **options)
+def _arguments(kind: type[PolicyStep], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn a variant's arguments into `Trainer`'s."""
+    step = kind(**{name: given[name] for name in option_keys("algo", kind)})
+    return {name: given.get(name, step) for name in inspect.signature(Trainer).parameters}
 
 
-class PPGTrainer(NamedTrainer):
-    """GAIL with projected policy gradient steps."""
+class GradientTrainer(Trainer):
+    """What `PPGTrainer` and `FWPGTrainer` share."""
+
+    step_class: type[GradientStep]
+
+    def __init__(
+        self,
+        env: EnvSource,
+        expert: Any,
+        *,
+        step_size: float | None = None,
+        half_life: float | None = None,
+        weight_averaging: float | None = None,
+        fit_steps: int | None = None,
+        fit_rate: float | None = None,
+        batch: int | None = None,
+        averaging: float | None = None,
+        seed: int = usual("seed"),
+        gamma: float | None = None,
+        iterations: int | None = None,
+        policy: ModuleSource | None = None,
+        reward: ModuleSource | None = None,
+        encoder: ModuleSource | None = None,
+        regularizer: str | Mapping[str, Any] | Regularizer | None = None,
+        ascent: RewardAscent | None = None,
+        q: str | Mapping[str, Any] | QOptions | None = None,
+        sampling: Sampling | None = None,
+        cloning: Cloning | None = None,
+        warm_start: bool | None = None,
+        prior: float | None = None,
+        preset: str = usual("preset"),
+        device: str | torch.device = usual("device"),
+    ) -> None:
+        super().__init__(**_arguments(self.step_class, locals()))
+
+
+class PPGTrainer(GradientTrainer):
+    """GAIL with projected policy gradient steps. The arguments are `PPG`'s and `Trainer`'s."""
 
     step_class = PPG
 
 
-class FWPGTrainer(NamedTrainer):
-    """GAIL with Frank-Wolfe policy gradient steps."""
+class FWPGTrainer(GradientTrainer):
+    """GAIL with Frank-Wolfe policy gradient steps. The arguments are `FWPG`'s and `Trainer`'s."""
 
     step_class = FWPG
 
 
-class TRPOTrainer(NamedTrainer):
-    """GAIL with mirror steps, regularised if `entropy` is above 0."""
+class TRPOTrainer(Trainer):
+    """GAIL with mirror steps. The arguments are `TRPO`'s and `Trainer`'s."""
 
-    step_class = TRPO
+    def __init__(
+        self,
+        env: EnvSource,
+        expert: Any,
+        *,
+        step_size: float | None = None,
+        half_life: float | None = None,
+        weight_averaging: float | None = None,
+        fit_steps: int | None = None,
+        fit_rate: float | None = None,
+        batch: int | None = None,
+        entropy: float | None = None,
+        seed: int = usual("seed"),
+        gamma: float | None = None,
+        iterations: int | None = None,
+        policy: ModuleSource | None = None,
+        reward: ModuleSource | None = None,
+        encoder: ModuleSource | None = None,
+        regularizer: str | Mapping[str, Any] | Regularizer | None = None,
+        ascent: RewardAscent | None = None,
+        q: str | Mapping[str, Any] | QOptions | None = None,
+        sampling: Sampling | None = None,
+        cloning: Cloning | None = None,
+        warm_start: bool | None = None,
+        prior: float | None = None,
+        preset: str = usual("preset"),
+        device: str | torch.device = usual("device"),
+    ) -> None:
+        super().__init__(**_arguments(TRPO, locals()))
 
 
-class NPGTrainer(NamedTrainer):
-    """GAIL with natural policy gradient steps."""
+class NPGTrainer(Trainer):
+    """GAIL with natural policy gradient steps. The arguments are `NPG`'s and `Trainer`'s."""
 
-    step_class = NPG
+    def __init__(
+        self,
+        env: EnvSource,
+        expert: Any,
+        *,
+        step_size: float | None = None,
+        half_life: float | None = None,
+        weight_averaging: float | None = None,
+        solver: str | None = None,
+        solver_steps: int | None = None,
+        solver_step_size: float | None = None,
+        damping: float | None = None,
+        max_kl: float | None = None,
+        seed: int = usual("seed"),
+        gamma: float | None = None,
+        iterations: int | None = None,
+        policy: ModuleSource | None = None,
+        reward: ModuleSource | None = None,
+        encoder: ModuleSource | None = None,
+        regularizer: str | Mapping[str, Any] | Regularizer | None = None,
+        ascent: RewardAscent | None = None,
+        q: str | Mapping[str, Any] | QOptions | None = None,
+        sampling: Sampling | None = None,
+        cloning: Cloning | None = None,
+        warm_start: bool | None = None,
+        prior: float | None = None,
+        preset: str = usual("preset"),
+        device: str | torch.device = usual("device"),
+    ) -> None:
+        super().__init__(**_arguments(NPG, locals()))
+
+
+for _trainer, _step in {
+    PPGTrainer: PPG,
+    FWPGTrainer: FWPG,
+    TRPOTrainer: TRPO,
+    NPGTrainer: NPG,
+}.items():
+    # So that `help` explains every argument in one place.
+    _own = [kind for kind in _step.__mro__ if issubclass(kind, PolicyStep)]
+    _sources = (_trainer, *reversed(_own), Trainer)
+    _trainer.__doc__ = "\n\n".join(inspect.cleandoc(kind.__doc__ or "") for kind in _sources)

@@ -1,21 +1,26 @@
 """The inner loop of Algorithm 1: projected stochastic gradient ascent on the reward."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from torchgail.models.optimizer import Adam, Descent, assign, flatten
-from torchgail.models.policies import Policy
+from torchgail.models.networks import training
+from torchgail.models.optimizer import Adam, Descent, TorchDescent, decayed
 from torchgail.models.regularizers import Regularizer, RewardPoint
 from torchgail.models.rewards import Reward
-from torchgail.options import BELOW_ONE, COUNT, FLAG, LIMIT, POSITIVE, STEP_SIZE, one_of, option
-from torchgail.problem import Part
-from torchgail.sampling.batches import Visits, align, mix_in_expert_states
+from torchgail.problem import Problem
+from torchgail.sections import RewardAscent
+from torchgail.state import Stateful
+from torchgail.steps import Source, Steps
+from torchgail.updates.endings import EndingLevel
+
+MOMENTUM = 0.5  # Less than usual, since the objective moves with the policy.
 
 
 def value_difference(point: RewardPoint) -> Tensor:
@@ -28,111 +33,136 @@ def log_likelihood(point: RewardPoint) -> Tensor:
     return logsigmoid(point.values).dot(point.expert) + logsigmoid(-point.values).dot(point.learner)
 
 
-MOMENTUM = 0.5  # Less than usual, since the objective moves with the policy.
-OBJECTIVES = {"value": value_difference, "logistic": log_likelihood}
+def objective_function(given: Any) -> Callable[[RewardPoint], Tensor]:
+    return {"value": value_difference, "logistic": log_likelihood}.get(given, given)
 
 
-def project_ball(displacement: Tensor, radius: float) -> Tensor:
-    """Return the nearest point with Euclidean norm at most `radius`."""
-    return displacement * (radius / max(float(displacement.norm()), radius))
-
-
-def project_box(displacement: Tensor, radius: float) -> Tensor:
-    """Return the nearest point with every entry within ±`radius`."""
+def project(displacement: Tensor, region: str, radius: float) -> Tensor:
+    """Return the nearest point of a `ball` of this radius, or of a `box` within ±radius."""
+    if region == "ball":
+        return displacement * (radius / max(float(displacement.norm()), radius))
     radius = min(radius, torch.finfo(displacement.dtype).max)
     return displacement.clamp(-radius, radius)
 
 
-class Ascended(NamedTuple):
-    """F and the rewards on the batch, both from before the step."""
+def scored(
+    reward: Reward, regularizer: Regularizer, expert: Steps, learner: Steps
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Return r at the pairs and then the endings of both batches, and each side's weights there."""
+    if reward.spaces.num_states:  # Both batches have the same rows, and all endings are one.
+        masses = [
+            torch.cat([x.weights.ravel(), x.end_weights.sum()[None]]) for x in (expert, learner)
+        ]
+        return reward.pairs(expert.observations), masses[0], masses[1]
+    columns: Any = zip(expert, learner, strict=True)
+    inputs, actions, next_inputs, weights, end_weights = map(torch.cat, columns)
+    values = reward(regularizer.perturb(inputs)).gather(1, actions).ravel()
+    rows, ended = torch.arange(len(inputs), device=actions.device), end_weights.nonzero().ravel()
+    if len(ended):
+        last_inputs = regularizer.perturb(next_inputs[ended.to(next_inputs.device)])
+        values = torch.cat([values, reward.ending_score(last_inputs)])
+    mass = torch.cat([weights.ravel(), end_weights[ended]])
+    experts = mass * (torch.cat([rows, ended]) < len(expert.actions))
+    return values, experts, mass - experts
 
-    objective: Tensor
-    point: RewardPoint
+
+class RewardStats(NamedTuple):
+    """F, and the root mean square of r over both sides' visits, before the last reward step."""
+
+    objective: float = 0.0
+    reward_size: float = 0.0
 
 
-@dataclass(kw_only=True, eq=False)
-class RewardAscent(Part):
-    """α ← Proj_Λ(α + β ∇_α F).
+class Ascent(Stateful):
+    """α ← Proj_Λ(α + β ∇_α F), where ν_E and ν_θ come from `expert` and `learner`."""
 
-    Attributes:
-        steps: K, the reward steps in each iteration.
-        step_size: β at the first iteration.
-        half_life: Iteration t uses β/(1 + t/half_life).
-        optimizer: `adam`, or the paper's `plain` ascent.
-        objective: The paper's `value` difference, or the `logistic` discriminator.
-        region: The shape of Λ, which is centred on α₀.
-        radius: The radius of the ball, or half the side of the box.
-        redraw: Start each iteration from a random point of Λ, as line 3 does.
-        expert_share: The share of the learner's batch that is its policy's actions at the
-            expert's states; see `mix_in_expert_states`. The paper has 0.
-    """
+    saved = ("descent", "origin", "level")
 
-    group = "ascent"
-    saved = ("descent", "origin")
-
-    steps: int = option(COUNT, 10, paper=50, table_reward=2)
-    step_size: float = option(STEP_SIZE, 6e-3, paper="theorem", table_reward=0.1)
-    half_life: float = option(LIMIT, 100.0, paper=math.inf, table_reward=50.0)
-    optimizer: str = option(one_of("adam", "plain"), "adam", paper="plain")
-    objective: str = option(one_of(*OBJECTIVES), "value")
-    region: str = option(one_of("ball", "box"), "box", paper="ball")
-    radius: float = option(POSITIVE, 10.0, paper=1.0)
-    redraw: bool = option(FLAG, False, paper=True)
-    expert_share: float = option(BELOW_ONE, 0.9, paper=0.0, finite=0.0, logistic=0.0)
-
-    def start(self, reward: Reward, regularizer: Regularizer) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        options: RewardAscent,
+        reward: Reward,
+        regularizer: Regularizer,
+        expert: Source,
+        learner: Source,
+        level: EndingLevel | None = None,
+    ) -> None:
+        self.problem, self.options, self.level = problem, options, level
         self.reward, self.regularizer = reward, regularizer
-        self.descent = Adam(reward, MOMENTUM) if self.optimizer == "adam" else Descent(reward)
-        self.origin = flatten(self.descent.weights).detach()
-        self.rate = self.step_size
+        self.expert, self.learner = expert, learner
+        self.separation = objective_function(options.objective)
+        self.descent: Descent
+        if callable(options.optimizer):
+            self.descent = TorchDescent(reward, options.optimizer, options.step_size)
+        else:
+            self.descent = (
+                Adam(reward, MOMENTUM) if options.optimizer == "adam" else Descent(reward)
+            )
+        self.origin = parameters_to_vector(self.descent.weights).detach()
 
-    def begin(self, iteration: int = 0) -> None:
-        """Set an iteration's β, and its first α: the last one, or a uniform draw from Λ."""
-        self.rate = self.step_size / (1 + iteration / self.half_life)
-        if not self.redraw:
-            return
+    def run(self, iteration: int) -> RewardStats:
+        """Take an iteration's K steps."""
+        options = self.options
+        if options.redraw:
+            self.redraw()
+        with training(self.reward):
+            for _ in range(options.steps):
+                objective, point = self.step(
+                    decayed(options.step_size, options.half_life, iteration)
+                )
+        if self.level:
+            self.level.settle(self.reward)
+        squares = point.values.detach().square().dot(point.expert + point.learner)
+        return RewardStats(objective.item(), math.sqrt(squares.item() / 2))
+
+    def step(self, step_size: float) -> tuple[Tensor, RewardPoint]:
+        """Take one step on fresh batches. Returns F and the reward from before it."""
+        reward, expert, learner = self.reward, self.expert.sample(), self.learner.sample()
+        scores = scored(reward, self.regularizer, expert, learner)
+        point = RewardPoint(self._displacement(), *scores, reward, expert, learner)
+        separation = self.separation(point) / (1 - self.problem.gamma)
+        objective = separation - self.regularizer.penalty(point)
+        # With no visits to go by, momentum and ψ would move the absorbing state's reward until
+        # dying looked attractive.
+        is_held = self.options.optimizer != "plain" and not (
+            learner.end_weights.any() or expert.end_weights.any()
+        )
+        held = reward.absorbing.detach().clone() if is_held else None
+        self.descent.minimize(-objective, step_size)
+        with torch.no_grad():
+            if held is not None:
+                reward.absorbing.copy_(held)
+            self._project()
+        return objective, point
+
+    def redraw(self) -> None:
+        """Move to a uniform draw from Λ."""
         rng, size = self.problem.rng, len(self.origin)
-        if self.region == "box":
+        if self.options.region == "box":
             offset = rng.uniform(-1, 1, size)
         else:
             offset = rng.standard_normal(size)
             offset *= rng.random() ** (1 / size) / np.linalg.norm(offset)
-        assign(self.descent.weights, self.origin + self.radius * self.problem.tensor(offset))
+        moved = self.origin + self.options.radius * self.problem.tensor(offset)
+        vector_to_parameters(moved, self.descent.weights)
 
-    def evaluate(self, expert: Visits, learner: Visits, policy: Policy | None = None) -> Ascended:
-        """Compute F(θ, α) at the current α, differentiably."""
-        problem = self.problem
-        inputs, weights = align(problem.spaces, expert, learner)
-        if self.expert_share and policy is not None:
-            with torch.no_grad():
-                probs = policy.logits(problem.tensor(expert.inputs)).softmax(-1).cpu().numpy()
-            mix_in_expert_states(weights, probs, self.expert_share)
-        point = RewardPoint(
-            displacement=flatten(self.descent.weights) - self.origin,
-            values=self.reward.pairs(problem.tensor(inputs)),
-            expert=problem.tensor(weights[0]),
-            learner=problem.tensor(weights[1]),
+    def _displacement(self) -> Tensor:
+        return parameters_to_vector(self.descent.weights) - self.origin
+
+    def _project(self) -> None:
+        displacement, region, radius = (
+            self._displacement(),
+            self.options.region,
+            self.options.radius,
         )
-        separation = OBJECTIVES[self.objective](point) / (1 - problem.gamma)
-        return Ascended(separation - self.regularizer.penalty(point), point)
+        if float(displacement.norm() if region == "ball" else displacement.abs().max()) > radius:
+            nearest = project(displacement, region, radius)
+            vector_to_parameters(self.origin + nearest, self.descent.weights)
 
-    def step(self, expert: Visits, learner: Visits, policy: Policy | None = None) -> Ascended:
-        # With no visits to go by, momentum and ψ would move the absorbing state's reward until
-        # dying looked attractive.
-        is_unseen = self.optimizer == "adam" and not (expert.weights[-1] or learner.weights[-1])
-        held = self.reward.absorbing.detach().clone()
-        before = self.evaluate(expert, learner, policy)
-        self.descent.minimize(-before.objective, self.rate)
-        if is_unseen:
-            self.reward.absorbing.data.copy_(held)
-        self.project()
-        return before
 
-    @torch.no_grad()
-    def project(self) -> None:
-        displacement = flatten(self.descent.weights) - self.origin
-        is_ball = self.region == "ball"
-        size = displacement.norm() if is_ball else displacement.abs().max()
-        if float(size) > self.radius:
-            nearest = (project_ball if is_ball else project_box)(displacement, self.radius)
-            assign(self.descent.weights, self.origin + nearest)
+class NoAscent(Stateful):
+    """Leaves a fixed reward as it is."""
+
+    def run(self, iteration: int) -> RewardStats:
+        return RewardStats()

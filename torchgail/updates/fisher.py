@@ -3,10 +3,11 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from torchgail.models.optimizer import flatten, gradients, trainable
+from torchgail.models.optimizer import flat_gradient, gradients, trainable
 from torchgail.models.policies import Policy
-from torchgail.sampling.batches import ActionValues
+from torchgail.steps import ActionValues
 from torchgail.updates.policy_step import advantages
 
 
@@ -15,22 +16,21 @@ class Scores:
 
     def __init__(self, policy: Policy, inputs: Tensor) -> None:
         self.weights = trainable(policy)
-        self.log_probs = policy(inputs)
+        with sdpa_kernel(SDPBackend.MATH):  # The other attention kernels have no second derivative.
+            self.log_probs = policy(inputs)
         # Jᵀu is linear in u, so its derivative in u multiplies by J.
         self.probe = torch.zeros_like(self.log_probs, requires_grad=True)
         product = (self.log_probs * self.probe).sum()
-        self.transposed = flatten(
-            torch.autograd.grad(product, self.weights, create_graph=True, materialize_grads=True)
-        )
+        self.transposed = flat_gradient(product, self.weights, create_graph=True)
 
     def times(self, direction: Tensor) -> Tensor:
         """Return Jw, shape [n, actions]."""
-        return gradients(self.transposed.dot(direction), [self.probe], keep_graph=True)[0]
+        return gradients(self.transposed.dot(direction), [self.probe], retain_graph=True)[0]
 
     def combine(self, coefficients: Tensor) -> Tensor:
         """Return Jᵀc = Σ c(s, a) ∇log π(a|s), shape [weights]."""
         total = (self.log_probs * coefficients).sum()
-        return flatten(gradients(total, self.weights, keep_graph=True))
+        return flat_gradient(total, self.weights, retain_graph=True)
 
 
 def conjugate_gradients(

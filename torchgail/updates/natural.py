@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from torchgail.errors import InputError
-from torchgail.models.optimizer import assign, flatten
+from torchgail.models.networks import training
+from torchgail.models.optimizer import lay_out
 from torchgail.models.policies import DirectPolicy, Policy, SoftmaxPolicy
-from torchgail.options import COUNT, LIMIT, POSITIVE, STEP_SIZE, one_of, option
-from torchgail.sampling.batches import ActionValues
+from torchgail.sections import AUTO, list_defaults
+from torchgail.steps import ActionValues
 from torchgail.updates.fisher import Scores, conjugate_gradients, stochastic_approximation
 from torchgail.updates.policy_step import PolicyStep, mean_kl
 
@@ -29,13 +31,11 @@ class NPG(PolicyStep):
         max_kl: The most that one step may move the policy, in mean KL. It shrinks with η.
     """
 
-    table_policy = "softmax"
-
-    solver: str = option(one_of("cg", "sa"), "cg", paper="sa")
-    solver_steps: int = option(COUNT, 10, paper=32, table=3)
-    solver_step_size: float = option(STEP_SIZE, 1.0, paper="theorem")
-    damping: float = option(POSITIVE, 1e-3, paper=1e-2, table=1e-7)
-    max_kl: float = option(LIMIT, 0.05, paper=math.inf, table=math.inf)
+    solver: str = AUTO
+    solver_steps: int = AUTO
+    solver_step_size: float = AUTO
+    damping: float = AUTO
+    max_kl: float = AUTO
 
     def start(self, policy: Policy) -> None:
         if isinstance(policy, DirectPolicy):
@@ -43,6 +43,7 @@ class NPG(PolicyStep):
                 "A natural gradient step would leave the simplex of policy=direct. "
                 "Choose policy=softmax or policy=mlp."
             )
+        lay_out(policy)
 
     def direction(self, policy: Policy, scores: Scores, values: ActionValues) -> Tensor:
         """Return w, shape [weights]."""
@@ -56,19 +57,27 @@ class NPG(PolicyStep):
         return conjugate_gradients(scores, values, self.damping, self.solver_steps, diagonal)
 
     def update(self, policy: Policy, values: ActionValues, step_size: float) -> None:
+        self._move(policy, values, step_size)
+        if not isinstance(policy, SoftmaxPolicy):
+            # The Fisher matrix needs a fixed network, so batch statistics follow afterwards.
+            with training(policy), torch.no_grad():
+                policy(values.inputs)
+
+    def _move(self, policy: Policy, values: ActionValues, step_size: float) -> None:
         scores = Scores(policy, values.inputs)
         direction = self.direction(policy, scores, values)
-        origin = flatten(scores.weights).detach()
+        origin = parameters_to_vector(scores.weights).detach()
         max_kl = self.max_kl * (step_size / self.step_size) ** 2
         for _ in range(MAX_BACKTRACKS):
-            assign(scores.weights, origin + step_size * direction)
+            vector_to_parameters(origin + step_size * direction, scores.weights)
             if max_kl == math.inf:
                 return
             with torch.no_grad():
-                kl = mean_kl(
-                    values.log_probs, policy(values.inputs).to(values.log_probs), values.weights
-                )
+                kl = mean_kl(values.log_probs, policy(values.inputs), values.weights)
             if not kl > max_kl:  # A NaN passes, for the trainer to report.
                 return
             step_size *= 0.9 * math.sqrt(max_kl / kl)  # KL grows with the step's square.
-        assign(scores.weights, origin)
+        vector_to_parameters(origin, scores.weights)
+
+
+list_defaults("algo", NPG)

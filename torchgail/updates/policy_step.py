@@ -1,15 +1,14 @@
 """What every policy step shares."""
 
-import math
 from dataclasses import dataclass
-from typing import ClassVar
 
 from torch import Tensor
 
+from torchgail.models.optimizer import decayed
 from torchgail.models.policies import Policy
-from torchgail.options import LIMIT, STEP_SIZE, option
 from torchgail.problem import Part
-from torchgail.sampling.batches import ActionValues
+from torchgail.sections import AUTO
+from torchgail.steps import ActionValues
 
 
 @dataclass(kw_only=True, eq=False)
@@ -19,14 +18,13 @@ class PolicyStep(Part):
     Attributes:
         step_size: η at the first iteration.
         half_life: Iteration t uses η/(1 + t/half_life).
+        weight_averaging: The share of the running average of the weights that each iteration
+            keeps. Above 0, the trainer's policy is that average.
     """
 
-    group = "algo"
-    table_policy: ClassVar[str] = "direct"  # The default policy on a finite space.
-    table_iterations: ClassVar[int] = 100  # The default T for that policy.
-
-    step_size: float = option(STEP_SIZE, 3.0, paper="theorem", table=2.0)
-    half_life: float = option(LIMIT, 100.0, paper=math.inf, table=20.0)
+    step_size: float = AUTO
+    half_life: float = AUTO
+    weight_averaging: float = AUTO
 
     @property
     def name(self) -> str:
@@ -41,7 +39,7 @@ class PolicyStep(Part):
         """Create any state. `self.problem` is set."""
 
     def step_size_at(self, iteration: int) -> float:
-        return self.step_size / (1 + iteration / self.half_life)
+        return decayed(self.step_size, self.half_life, iteration)
 
     def update(self, policy: Policy, values: ActionValues, step_size: float) -> None:
         """Change `policy` in place."""

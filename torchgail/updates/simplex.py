@@ -3,21 +3,15 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import torch
 from torch import Tensor
 
 from torchgail.errors import InputError
+from torchgail.models.networks import training
 from torchgail.models.optimizer import Adam
 from torchgail.models.policies import Policy, TablePolicy
-from torchgail.options import (
-    BELOW_ONE,
-    COUNT,
-    NON_NEGATIVE,
-    POSITIVE,
-    STEP_SIZE,
-    is_theorem,
-    option,
-)
-from torchgail.sampling.batches import ActionValues
+from torchgail.sections import AUTO, list_defaults
+from torchgail.steps import ActionValues
 from torchgail.updates.policy_step import PolicyStep, advantages
 from torchgail.updates.rules import frank_wolfe_step, mirror_step, projected_step
 
@@ -34,12 +28,12 @@ class SimplexStep(PolicyStep):
 
     saved: ClassVar[tuple[str, ...]] = ("optimizer",)
 
-    fit_steps: int = option(COUNT, 8)
-    fit_rate: float = option(POSITIVE, 1e-2)
-    batch: int = option(COUNT, 256)
+    fit_steps: int = AUTO
+    fit_rate: float = AUTO
+    batch: int = AUTO
 
     def start(self, policy: Policy) -> None:
-        self.optimizer = None if isinstance(policy, TablePolicy) else Adam(policy, momentum=0.7)
+        self.optimizer = None if isinstance(policy, TablePolicy) else Adam(policy)
 
     def target(self, values: ActionValues, step_size: float) -> Tensor:
         """Return the next policy's probabilities at `values.inputs`, shape [n, actions]."""
@@ -53,10 +47,12 @@ class SimplexStep(PolicyStep):
         assert self.optimizer is not None
         rate = self.fit_rate * step_size / self.step_size
         weights = values.weights.cpu().numpy().cumsum()
-        points = self.problem.rng.random((self.fit_steps, self.batch)) * weights[-1]
-        for rows in self.problem.tensor(weights[:-1].searchsorted(points, side="right")):
-            log_likelihood = (policy(values.inputs[rows]) * target[rows]).sum()
-            self.optimizer.minimize(log_likelihood / -self.batch, rate)
+        with training(policy):
+            for _ in range(self.fit_steps):
+                points = self.problem.rng.random(self.batch) * weights[-1]
+                rows = torch.from_numpy(weights[:-1].searchsorted(points, side="right"))
+                log_likelihood = (policy(values.inputs[rows]) * target[rows]).sum()
+                self.optimizer.minimize(log_likelihood / -self.batch, rate)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -69,9 +65,8 @@ class GradientStep(SimplexStep):
     """
 
     saved = ("optimizer", "average")
-    table_iterations = 200
 
-    averaging: float = option(BELOW_ONE, 0.9, paper=0.0)
+    averaging: float = AUTO
 
     def start(self, policy: Policy) -> None:
         super().start(policy)
@@ -90,8 +85,6 @@ class GradientStep(SimplexStep):
 class PPG(GradientStep):
     """Projected policy gradient, eq. 3 and 4."""
 
-    step_size: float = option(STEP_SIZE, 0.5, paper="theorem", table=1.0)
-
     def target(self, values: ActionValues, step_size: float) -> Tensor:
         return projected_step(values.log_probs.exp(), self.gradient(values), step_size)
 
@@ -100,10 +93,8 @@ class PPG(GradientStep):
 class FWPG(GradientStep):
     """Frank-Wolfe policy gradient, eq. 3 and 5."""
 
-    step_size: float = option(STEP_SIZE, 0.3, paper="theorem", table=0.25)
-
     def start(self, policy: Policy) -> None:
-        if not is_theorem(self.step_size) and self.step_size > 1:
+        if self.step_size > 1:
             raise InputError(
                 f"algo.step_size is {self.step_size}, but a Frank-Wolfe step above 1 leaves the "
                 "simplex. Choose at most 1."
@@ -122,7 +113,7 @@ class TRPO(SimplexStep):
         entropy: λ. Above 0, the MDP is regularised as in Theorem 4.
     """
 
-    entropy: float = option(NON_NEGATIVE, 0.0)
+    entropy: float = AUTO
 
     @property
     def name(self) -> str:
@@ -133,7 +124,7 @@ class TRPO(SimplexStep):
         return self.entropy
 
     def start(self, policy: Policy) -> None:
-        if not is_theorem(self.step_size) and self.step_size * self.entropy > 1:
+        if self.step_size * self.entropy > 1:
             raise InputError(
                 f"algo.step_size times algo.entropy is {self.step_size * self.entropy:g}, but "
                 "above 1 the step reverses the policy's preferences. Lower one of them."
@@ -142,3 +133,6 @@ class TRPO(SimplexStep):
 
     def target(self, values: ActionValues, step_size: float) -> Tensor:
         return mirror_step(values.log_probs, values.q_values, step_size, self.entropy)
+
+
+list_defaults("algo", PPG, FWPG, TRPO)

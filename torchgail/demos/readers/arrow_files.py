@@ -1,6 +1,5 @@
 """Arrow and Parquet tables, with their sizes checked before they are expanded."""
 
-import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -25,8 +24,11 @@ def read_arrow(path: Path, names: Sequence[str], budget: SizeBudget) -> dict[str
         if not content.endswith(_FILE_MAGIC.rstrip(b"\0")):
             raise InputError(f"{path.name} is cut off before its index. Copy it again.")
         stream = stream.slice(len(_FILE_MAGIC))
+    schema = arrow.ipc.open_stream(stream).schema
     for message in arrow.ipc.MessageReader.open_stream(stream):
-        if message.type != "schema" and (message.type != "record batch" or _is_compressed(message)):
+        if message.type != "schema" and (
+            message.type != "record batch" or _is_compressed(message, schema)
+        ):
             raise InputError(
                 f"{path.name} is compressed, so its size cannot be checked before it is expanded. "
                 "Save it without compression, as Minari and imitation do."
@@ -103,17 +105,12 @@ def _columns(table: Any, names: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _is_compressed(message: Any) -> bool:
-    """Look for Message.header.compression in the FlatBuffers metadata, which pyarrow hides."""
-    metadata = message.metadata.to_pybytes()
-
-    def number(layout: str, position: int) -> int:
-        return int(struct.unpack_from(layout, metadata, position)[0])
-
-    def field_offset(table: int, field: int) -> int:
-        layout, entry = table - number("<i", table), 4 + 2 * field
-        return number("<H", layout + entry) if entry < number("<H", layout) else 0
-
-    root = number("<I", 0)
-    pointer = root + field_offset(root, 2)
-    return bool(field_offset(pointer + number("<I", pointer), 3))
+def _is_compressed(message: Any, schema: Any) -> bool:
+    """Try the batch with a body of zeros, which expands to nothing and which no codec accepts."""
+    whole = np.frombuffer(message.serialize(), np.uint8)
+    whole[len(whole) - message.body.size :] = 0
+    try:
+        _pyarrow().ipc.read_record_batch(_pyarrow().py_buffer(whole), schema)
+    except OSError:
+        return True
+    return False

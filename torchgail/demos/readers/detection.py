@@ -1,6 +1,5 @@
 """Choosing the reader for a path, by what it holds rather than by its name."""
 
-import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -24,7 +23,6 @@ from torchgail.spaces import Spaces, one_line
 
 # What NumPy, zipfile, h5py, pyarrow and json raise on bytes that are not what they claim to be.
 _DAMAGE = (
-    AttributeError,
     OSError,
     EOFError,
     LookupError,
@@ -34,7 +32,6 @@ _DAMAGE = (
     TokenError,
     TypeError,
     ValueError,
-    struct.error,
     zipfile.BadZipFile,
     zlib.error,
 )

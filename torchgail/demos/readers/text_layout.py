@@ -1,7 +1,6 @@
 """Working out how a text table is laid out, from its first lines."""
 
 import csv
-import json
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -9,9 +8,10 @@ from pathlib import Path
 from typing import TextIO
 
 from torchgail.demos.columns import listed, recognise
-from torchgail.errors import InputError
+from torchgail.errors import InputError, import_extra
 
 _SAMPLE_LINES = 200
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _DELIMITERS = (";", "\t", ",", "|", " ")
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 _COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
@@ -40,9 +40,9 @@ class TextLayout:
 
 
 def find_layout(path: Path, *, has_header: bool) -> TextLayout:
+    charsets = import_extra("chardet", "formats", "Reading CSV files")
     with path.open("rb") as file:
-        # Tells UTF-8, -16 and -32 apart. Any other encoding spells numbers as UTF-8 does.
-        encoding = json.detect_encoding(file.read(4))
+        encoding = charsets.detect(file.read(2**16), include_encodings=_ENCODINGS)["encoding"]
     with _open(path, encoding) as text:
         lines = list(islice(iter(lambda: text.readline(2**20), ""), _SAMPLE_LINES))
     splits = {delimiter: _split(lines, delimiter) for delimiter in _DELIMITERS}

@@ -1,0 +1,244 @@
+"""Every training option with its check and its defaults. No default is written anywhere else."""
+
+import math
+import textwrap
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple
+
+from torchgail.errors import InputError
+from torchgail.options import (
+    BATCH,
+    BELOW_ONE,
+    COUNT,
+    FLAG,
+    FRACTION,
+    HORIZON,
+    LAYERS,
+    LIMIT,
+    NON_NEGATIVE,
+    POSITIVE,
+    SEGMENTS,
+    STEP_SIZE,
+    THEOREM,
+    WHOLE,
+    Check,
+    at_most,
+    one_of,
+    or_own,
+)
+
+# What a default may depend on. An earlier option's value, as `key=value`, is a trait too.
+TRAITS = {
+    "finite": "a finite observation space",
+    "continuous": "a continuous observation space",
+    "model": "a transition model",
+    "large_model": "a model of thousands of states",
+    "no_model": "training without a transition model",
+    "instance": "an environment passed as an instance",
+    "table": "a table policy",
+    "network": "a network policy",
+    "ready_policy": "a policy passed ready-made",
+    "table_reward": "a reward with weights for each state",
+    "true_reward": "the environment's own reward",
+    "encoder": "an encoder of your own",
+    "cloned": "algo=bc, a warm start or a prior",
+    "demos": "recorded episodes",
+    "paper": "preset=paper or preset=theorem",
+    "theorem": "preset=theorem",
+}
+
+
+class Sizes(NamedTuple):
+    """The numbers that a default may depend on."""
+
+    demonstrated: float  # Steps, or the states of an expert that is known at all of them.
+    step_bytes: int  # What one step takes in the replay.
+    settled: dict[str, Any]  # The options above this one.
+
+
+class Formula(NamedTuple):
+    text: str
+    value: Callable[[Sizes], Any]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def with_data(few: float, many: float, halfway: int) -> Formula:
+    """Move smoothly from `few` to `many` as the demonstrations grow."""
+    return Formula(
+        f"from {few:g} to {many:g}, halfway at {halfway:,} demonstrated steps",
+        lambda sizes: round(many + (few - many) * halfway / (halfway + sizes.demonstrated), 5),
+    )
+
+
+class Option:
+    """One row of the table.
+
+    Args:
+        cases: Other defaults, by the traits that must all hold. The first match wins.
+        only: The traits without which the option has no effect, and is refused.
+    """
+
+    def __init__(
+        self, check: Check, usual: Any, cases: dict[str, Any] | None = None, only: str = ""
+    ) -> None:
+        self.check, self.usual, self.cases, self.only = check, usual, cases or {}, only.split()
+
+    def default(self, traits: Collection[str]) -> Any:
+        matches = (v for case, v in self.cases.items() if all(x in traits for x in case.split()))
+        return next(matches, self.usual)
+
+    def __str__(self) -> str:
+        cases = "".join(f"; {case}: {_shown(value)}" for case, value in self.cases.items())
+        return _shown(self.usual) + cases + (f" (only: {' '.join(self.only)})" if self.only else "")
+
+
+REPLAY_BYTES = 2**28
+FULL_REPLAY = Formula(
+    f"1000, or what fits in {REPLAY_BYTES // 2**20} MiB",
+    lambda x: max(1, min(1000, REPLAY_BYTES // (x.settled["sampling.steps"] * x.step_bytes))),
+)
+ENOUGH_EPOCHS = Formula(
+    "enough for 1,000 batches, and at least 5",
+    lambda x: max(5, math.ceil(1000 / math.ceil(x.demonstrated / x.settled["cloning.batch"] or 1))),
+)
+LOGISTIC, PPG, FWPG = "ascent.objective=logistic", "algo=ppg", "algo=fwpg"
+
+OPTIONS: dict[str, Option] = {
+    "seed": Option(WHOLE, 0),
+    "preset": Option(one_of("practical", "paper", "theorem"), "practical"),
+    "device": Option(Check("the name of a device", lambda _: True), "cpu"),
+    "iterations": Option(
+        COUNT,
+        770,
+        {"true_reward finite": 200, f"{PPG} table": 200, f"{FWPG} table": 200, "table": 100}
+        | {"finite": 190},
+    ),
+    "warm_start": Option(
+        FLAG, False, {"paper": False, "ready_policy": False, "continuous demos": True}
+    ),
+    "prior": Option(NON_NEGATIVE, 0.0, {"paper": 0.0, "continuous demos": with_data(0, 1, 4000)}),
+    # The kinds of the parts.
+    "policy": Option(
+        one_of("direct", "softmax", "mlp"),
+        "mlp",
+        {"encoder": "mlp", "finite algo=npg": "softmax", "finite": "direct"},
+    ),
+    "reward": Option(one_of("mlp", "linear", "table", "smooth"), "mlp"),
+    "regularizer": Option(
+        one_of("combined", "l2", "visit", "concave"), "combined", {"paper": "concave"}
+    ),
+    "q": Option(
+        one_of("exact", "estq", "critic"), "critic", {"model paper": "estq", "model": "exact"}
+    ),
+    "policy.hidden": Option(LAYERS, (64, 64)),
+    "reward.hidden": Option(LAYERS, (64, 64), {"table_reward": (4,)}),
+    "reward.features": Option(BATCH, 64),
+    "reward.width": Option(BATCH, 256),
+    # The policy step.
+    "algo.step_size": Option(
+        STEP_SIZE,
+        0.5,
+        {"paper": THEOREM, f"{PPG} table": 1.0, f"{FWPG} table": 0.25, "table": 2.0}
+        | {f"{PPG} finite": 0.5, FWPG: 0.3, PPG: 0.1, "finite": 3.0},
+    ),
+    "algo.half_life": Option(LIMIT, 200.0, {"paper": math.inf, "table": 20.0, "finite": 100.0}),
+    "algo.weight_averaging": Option(BELOW_ONE, 0.98, {"paper": 0.0, "finite": 0.0}),
+    "algo.fit_steps": Option(COUNT, 4, {"finite": 8}, only="network"),
+    "algo.fit_rate": Option(POSITIVE, 2e-3, {"finite": 1e-2}, only="network"),
+    "algo.batch": Option(BATCH, 256, only="network"),
+    "algo.averaging": Option(BELOW_ONE, 0.9, {"paper": 0.0}, only="table"),
+    "algo.entropy": Option(NON_NEGATIVE, 0.0),
+    "algo.solver": Option(one_of("cg", "sa"), "cg", {"paper": "sa"}),
+    "algo.solver_steps": Option(BATCH, 10, {"paper": 32, "table": 3}),
+    "algo.solver_step_size": Option(STEP_SIZE, 1.0, {"paper": THEOREM}, only="algo.solver=sa"),
+    "algo.damping": Option(POSITIVE, 1e-3, {"paper": 1e-2, "table": 1e-7}),
+    "algo.max_kl": Option(LIMIT, 0.05, {"paper": math.inf, "table": math.inf}),
+    # The reward step.
+    "ascent.objective": Option(or_own(one_of("value", "logistic")), "value"),
+    "ascent.optimizer": Option(or_own(one_of("adam", "plain")), "adam", {"paper": "plain"}),
+    "ascent.steps": Option(COUNT, 4, {"paper": 50, "table_reward": 2, "finite": 10}),
+    "ascent.step_size": Option(
+        STEP_SIZE, 4e-4, {"paper": THEOREM, "table_reward": 0.1, "finite": 6e-3}
+    ),
+    "ascent.half_life": Option(
+        LIMIT, 200.0, {"paper": math.inf, "table_reward": 50.0, "finite": 100.0}
+    ),
+    "ascent.region": Option(one_of("ball", "box"), "box", {"paper": "ball"}),
+    "ascent.radius": Option(POSITIVE, 10.0, {"paper": 1.0}),
+    "ascent.redraw": Option(FLAG, False, {"paper": True}),
+    "ascent.level_endings": Option(FLAG, True, {"paper": False}, only="continuous"),
+    "regularizer.mu": Option(
+        POSITIVE,
+        1e-3,
+        {"paper": 1.0, "regularizer=concave": 1.0, "table_reward": 1e-9, "finite": 1e-5},
+    ),
+    "regularizer.kappa": Option(NON_NEGATIVE, 1.0, {LOGISTIC: 0.0, "table_reward": 2.0}),
+    "regularizer.weighting": Option(
+        one_of("expert", "both"), "both", {"model": "expert", "table_reward": "expert"}
+    ),
+    "regularizer.epsilon": Option(
+        POSITIVE, 0.1, {"table_reward": 1e-6}, only="regularizer.weighting=expert"
+    ),
+    "regularizer.noise": Option(NON_NEGATIVE, 0.2, only="continuous"),
+    "regularizer.smoothness": Option(NON_NEGATIVE, 1.0, only="continuous"),
+    # Experience, and Q.
+    "sampling.steps": Option(
+        at_most(2**24), 256, {"large_model": 2**18, "model": 4096, "finite": 512}
+    ),
+    "sampling.reward_batch": Option(
+        at_most(2**24), 128, {"large_model": 2**18, "model": 4096, "finite": 256}
+    ),
+    "sampling.gradients": Option(one_of("sampled", "exact"), "sampled"),
+    "sampling.chains": Option(at_most(2**14), 16, {"instance": 1, "finite": 4}, only="no_model"),
+    "sampling.batched": Option(FLAG, True, {"true_reward": False}, only="no_model"),
+    "sampling.memory": Option(COUNT, FULL_REPLAY, {"paper": 1, "finite": 2}, only="no_model"),
+    "sampling.restarts": Option(FLAG, False, {"paper": True}, only="continuous"),
+    "sampling.exploration": Option(FRACTION, 0.2, {"paper": 0.0}, only="continuous"),
+    "sampling.random_steps": Option(at_most(2**24), 2048, only="continuous"),
+    "q.rollouts": Option(BATCH, 16, {"paper": 1}),
+    "q.horizon": Option(HORIZON, 100.0, {"paper": math.inf}, only="continuous"),
+    "q.trace": Option(FRACTION, 0.9, only="continuous"),
+    "q.replayed": Option(SEGMENTS, 96, {"paper": 0}, only="continuous"),
+    "q.demonstrated": Option(SEGMENTS, 8, {"paper": 0, "true_reward": 0}, only="continuous"),
+    "q.fit_steps": Option(COUNT, 8, only="continuous"),
+    "q.fit_rate": Option(POSITIVE, 3e-3, only="continuous"),
+    "q.half_life": Option(LIMIT, 200.0, only="continuous"),
+    "q.batch": Option(BATCH, 256, only="continuous"),
+    # Cloning: the baseline, the warm start and the prior.
+    "cloning.rate": Option(POSITIVE, 5e-3, only="cloned network"),
+    "cloning.batch": Option(BATCH, 128, only="cloned network"),
+    "cloning.epochs": Option(COUNT, ENOUGH_EPOCHS, only="cloned network"),
+    "cloning.held_out": Option(BELOW_ONE, 0.0, only="cloned network"),
+}
+
+
+def usual(key: str) -> Any:
+    """Return the default where no trait applies."""
+    return OPTIONS[key].usual
+
+
+def settle(key: str, given: Any, traits: Collection[str], sizes: Sizes | None = None) -> Any:
+    """Return the given value, checked, or the default; None where the option has no effect."""
+    option = OPTIONS[key]
+    if missing := [TRAITS.get(trait, trait) for trait in option.only if trait not in traits]:
+        if given is not None:
+            raise InputError(f"{key} applies only to {missing[0]}. Leave it unset.")
+        return None
+    value = option.default(traits) if given is None else given
+    if isinstance(value, Formula):
+        assert sizes is not None
+        value = value.value(sizes)
+    option.check(key, value)
+    return value
+
+
+def describe(keys: Iterable[str]) -> str:
+    """List these options with their defaults, for `--help` and docstrings."""
+    lines = (f"{key:<24}{OPTIONS[key]}" for key in keys)
+    return "\n".join(textwrap.fill(line, 96, subsequent_indent=" " * 24) for line in lines)
+
+
+def _shown(value: Any) -> str:
+    return str(list(value) if isinstance(value, tuple) else value).lower().replace("mib", "MiB")

@@ -1,0 +1,1 @@
+"""Finite models: reading them, exact values, planning, the compiled chain and EstQ."""

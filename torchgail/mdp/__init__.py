@@ -1,1 +1,0 @@
-"""Finite models: reading them from Gymnasium, exact values and occupancies, planning."""

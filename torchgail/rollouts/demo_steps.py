@@ -1,0 +1,92 @@
+"""Demonstrations as an estimate of the expert's occupancy, and as experience for the critic."""
+
+import numpy as np
+
+from torchgail.demos.demonstrations import Demonstrations
+from torchgail.problem import Problem
+from torchgail.rollouts.transitions import (
+    ENDING_BATCH,
+    Transitions,
+    ending_weight,
+    has_restarts,
+)
+from torchgail.sections import Sampling
+from torchgail.spaces import Array, Spaces
+from torchgail.state import Stateful
+from torchgail.steps import Steps, Tally
+
+
+class DemoSteps(Stateful):
+    """Gives all the steps of a finite space as counts, and otherwise a batch.
+
+    Attributes:
+        end_share: The absorbing state's share of the occupancy.
+        known: The steps whose outcome is known.
+    """
+
+    env_steps = 0
+
+    def __init__(self, problem: Problem, demos: Demonstrations, sampling: Sampling) -> None:
+        self.problem, self.size = problem, sampling.reward_batch
+        self.steps, self.known = _transitions(demos, problem.spaces)
+        weights, end_weights = _weights(demos, sampling, problem.gamma)
+        self.cumulative, self.end_cumulative = np.cumsum(weights), np.cumsum(end_weights)
+        self.end_share = float(self.end_cumulative[-1])
+        self.whole = None
+        if problem.spaces.num_states:
+            self.whole = Tally(problem)(self.steps.counts(problem, weights, end_weights))
+
+    def sample(self) -> Steps:
+        if self.whole is not None:
+            return self.whole
+        rows = self._draw(self.cumulative, self.size)
+        endings = self._draw(self.end_cumulative, ENDING_BATCH if self.end_share else 0)
+        return self.steps.batch(self.problem, rows, endings, self.end_share)
+
+    def segments(self, count: int) -> Transitions:
+        steps = len(self.known.actions)
+        return self.known.segments(self.problem.rng.integers(steps or 1, size=steps and count))
+
+    def _draw(self, cumulative: Array, size: int) -> Array:
+        # One draw from each of `size` equal slices has less variance than independent draws.
+        points = (np.arange(size) + self.problem.rng.random(size)) * cumulative[-1] / max(size, 1)
+        return np.asarray(cumulative[:-1].searchsorted(points, side="right"))
+
+
+def _weights(demos: Demonstrations, sampling: Sampling, gamma: float) -> tuple[Array, Array]:
+    """Return each row's mass, and the mass that it sends to the absorbing state."""
+    terminated, lengths = demos.terminations[demos.last_rows], demos.episode_lengths
+    if has_restarts(sampling):
+        weights, absorbed = demos.occupancy(gamma)
+        tails = terminated * gamma ** (lengths - lengths.min())
+    else:
+        # Each row of a subsampled episode stands for the steps that were left out.
+        rows = np.diff(demos.last_rows, prepend=-1)
+        tails = terminated * ending_weight(sampling, gamma) * demos.has_boundaries
+        total = lengths.sum() + tails.sum()
+        weights, absorbed = np.repeat(lengths / rows, rows) / total, tails.sum() / total
+    end_weights = np.zeros(len(demos))
+    end_weights[demos.last_rows] = tails / (tails.sum() or 1) * absorbed
+    return weights, end_weights
+
+
+def _transitions(demos: Demonstrations, spaces: Spaces) -> tuple[Transitions, Transitions]:
+    """Return every row, and those whose outcome is known.
+
+    A final observation that was not recorded is taken to be the one before it.
+    """
+    inputs, terminated = spaces.inputs(demos.observations), demos.terminations
+    follows = np.full(len(demos), demos.has_boundaries)
+    is_final = terminated.copy()
+    if demos.times is not None:
+        follows[:-1] &= np.diff(demos.times) == 1
+        is_final[demos.last_rows] &= demos.times[demos.last_rows] == demos.episode_lengths - 1
+    follows[demos.last_rows] = False
+    if demos.next_observations is None:
+        next_inputs, is_known = inputs[np.arange(len(demos)) + follows], follows | is_final
+    else:
+        next_inputs, is_known = spaces.inputs(demos.next_observations), np.ones(len(demos), bool)
+    ended = ~(follows & np.roll(is_known, -1))
+    actions, rewards = demos.actions - spaces.first_action, np.zeros(len(demos))
+    steps = Transitions(inputs, actions, next_inputs, is_final, ended, rewards)
+    return steps, steps if is_known.all() else steps.take(is_known)

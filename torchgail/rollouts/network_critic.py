@@ -1,0 +1,92 @@
+"""The critic of a continuous space."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import smooth_l1_loss
+
+from torchgail.models.networks import training
+from torchgail.models.optimizer import Adam, decayed
+from torchgail.models.policies import Policy
+from torchgail.models.rewards import Reward
+from torchgail.problem import Problem
+from torchgail.rollouts.demo_steps import DemoSteps
+from torchgail.rollouts.replay import Replay
+from torchgail.rollouts.transitions import SEGMENT, Transitions
+from torchgail.sections import Critic
+from torchgail.spaces import Array
+from torchgail.state import Stateful
+from torchgail.steps import ActionValues, negative_entropy
+
+
+def lambda_returns(one_step: Array, predicted: Array, ended: Array, decay: float) -> Array:
+    """Compute yₜ = one_stepₜ + γλ (yₜ₊₁ − C(sₜ₊₁, aₜ₊₁)). Every array has shape [segments, steps].
+
+    Args:
+        one_step: γ V(sₜ₊₁), the one-step target of the continuation value C.
+        predicted: C(sₜ, aₜ).
+        ended: Where the trace is cut.
+        decay: γλ.
+    """
+    targets, kept = one_step.copy(), decay * ~ended
+    for t in reversed(range(targets.shape[1] - 1)):
+        targets[:, t] += kept[:, t] * (targets[:, t + 1] - predicted[:, t + 1])
+    return targets
+
+
+class NetworkCritic(Stateful):
+    """Q(s, ·) = r(s, ·) + C(s, ·). The reward is known, so only the continuation C is learned.
+
+    It learns from new, replayed and demonstrated segments, all scored by today's reward. The
+    expert's carry the value of finishing to a learner that has never finished.
+    """
+
+    saved = ("network", "optimizer", "fits")
+
+    def __init__(
+        self, problem: Problem, options: Critic, network: nn.Module, demos: DemoSteps | None
+    ) -> None:
+        self.problem, self.options, self.network, self.demos = problem, options, network, demos
+        self.gamma = min(problem.gamma, 1 - 1 / options.horizon)
+        self.scale = 1 / math.sqrt(1 - self.gamma)  # Between C's size and that of its differences.
+        self.optimizer, self.fits = Adam(network), 0
+
+    def estimate(
+        self, replay: Replay, policy: Policy, reward: Reward, entropy: float
+    ) -> ActionValues:
+        steps = replay.segments(self.options.replayed)
+        if self.demos:
+            steps = Transitions.join(steps, self.demos.segments(self.options.demonstrated))
+        size, ended = len(steps.actions), steps.ended
+        # A step leads to the next row, unless its chain ended there.
+        following = np.where(ended, size + ended.cumsum() - 1, np.arange(size) + 1)
+        inputs = self.problem.inputs(np.concatenate([steps.inputs, steps.next_inputs[ended]]))
+        with torch.no_grad():
+            log_probs, rewards = policy(inputs), reward(inputs)
+            if entropy:
+                rewards = rewards - entropy * negative_entropy(log_probs)[:, None]
+            later = self.scale * self.network(inputs)
+            next_values = (log_probs.exp() * (rewards + later)).sum(1).cpu().numpy()[following]
+            if steps.terminated.any():
+                endings = reward.ending(self.problem.inputs(steps.next_inputs[steps.terminated]))
+                next_values[steps.terminated] = endings.cpu().numpy() / (1 - self.gamma)
+        one_step = reward.paid(steps.rewards) + self.gamma * next_values
+        predicted = later.cpu().numpy()[np.arange(size), steps.actions]
+        one_step, predicted, ended = (x.reshape(-1, SEGMENT) for x in (one_step, predicted, ended))
+        targets = lambda_returns(one_step, predicted, ended, self.gamma * self.options.trace)
+        self._fit(inputs, steps.actions, targets.ravel() / self.scale)
+        with torch.no_grad():
+            q_values = rewards[:size] + self.scale * self.network(inputs[:size])
+        weights = q_values.new_full((size,), (1 - replay.end_share) / size)
+        return ActionValues(inputs[:size], log_probs[:size], q_values, weights, np.arange(size))
+
+    def _fit(self, inputs: Tensor, actions: Array, targets: Array) -> None:
+        options, tensor = self.options, self.problem.tensor
+        rate, self.fits = decayed(options.fit_rate, options.half_life, self.fits), self.fits + 1
+        with training(self.network):
+            for _ in range(options.fit_steps):
+                rows = self.problem.rng.integers(len(actions), size=options.batch)
+                fitted = self.network(inputs[rows]).gather(1, tensor(actions[rows, None]))
+                self.optimizer.minimize(smooth_l1_loss(fitted, tensor(targets[rows, None])), rate)

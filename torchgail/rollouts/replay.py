@@ -1,0 +1,88 @@
+"""The learner's latest steps, in a ring of fixed size."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from torchgail.problem import Problem
+from torchgail.rollouts.transitions import (
+    ENDING_BATCH,
+    SEGMENT,
+    Transitions,
+    absorbed_share,
+    ending_weight,
+)
+from torchgail.sections import Sampling
+from torchgail.spaces import Array
+from torchgail.steps import Steps, Tally
+
+
+class Replay:
+    """Holds `sampling.memory` iterations, and gives them as an estimate of the occupancy.
+
+    Attributes:
+        held: The rows filled so far. The oldest is at `head`, once the ring is full.
+        newest: The rows of the last `add`, in order.
+        endings: The rows that terminated, the oldest first.
+        end_share: The absorbing state's share of the occupancy.
+    """
+
+    def __init__(self, problem: Problem, sampling: Sampling) -> None:
+        self.problem, self.sampling, self.chains = problem, sampling, sampling.chains
+        self.capacity = sampling.memory * -(-sampling.steps // self.chains) * self.chains
+        self.ending_weight = ending_weight(sampling, problem.gamma)
+        self.tally = Tally(problem) if problem.spaces.num_states else None
+        self.ring: Transitions | None = None
+        self.head = self.size = 0
+
+    def add(self, rollout: Transitions) -> None:
+        rollout = rollout.take(slice(-self.capacity, None))
+        if self.ring is None:  # The system lends the memory only as it is written.
+            columns = (np.empty((self.capacity, *x.shape[1:]), x.dtype) for x in rollout)
+            self.ring = Transitions._make(columns)
+        self.newest = (self.head + np.arange(len(rollout.actions))) % self.capacity
+        for column, values in zip(self.ring, rollout, strict=True):
+            column[self.newest] = values
+        self.head = (self.head + len(self.newest)) % self.capacity
+        self.size = min(self.size + len(self.newest), self.capacity)
+        self.held = self.ring.take(slice(self.size))
+        endings = np.flatnonzero(self.held.terminated)
+        self.endings = np.roll(endings, -endings.searchsorted(self.head))
+        self.end_share = absorbed_share(self.held.terminated, self.ending_weight)
+
+    def sample(self) -> Steps:
+        """Give all the steps of a finite space as counts, and otherwise a batch."""
+        problem, held, rng = self.problem, self.held, self.problem.rng
+        if self.tally:
+            weight = (1 - self.end_share) / self.size
+            end_weights = weight * self.ending_weight * held.terminated
+            return self.tally(held.counts(problem, weight, end_weights))
+        endings = self.endings
+        if len(endings):
+            endings = endings[rng.integers(len(endings), size=ENDING_BATCH)]
+        rows = rng.integers(self.size, size=self.sampling.reward_batch)
+        return held.batch(problem, rows, endings, self.end_share)
+
+    def segments(self, replayed: int) -> Transitions:
+        """Return segments that cover the newest steps, and then `replayed` random ones."""
+        new_starts = self.newest.reshape(-1, self.chains)[::SEGMENT].ravel()
+        starts = np.append(new_starts, self.problem.rng.integers(self.size, size=replayed))
+        # A segment that passes the head goes on with the oldest steps.
+        last: Array = self.newest[-self.chains :]
+        flags = self.held.ended[last]
+        self.held.ended[last] = True
+        segments = self.held.segments(starts, self.chains)
+        self.held.ended[last] = flags
+        return segments
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"head": self.head, "held": list(self.held) if self.size else None}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.head = self.size = 0
+        if state["held"] is not None:
+            held, head = Transitions._make(state["held"]), state["head"]
+            if len(held.actions) == self.capacity:
+                self.head = head  # Every row then returns to its place.
+            self.add(held.take(np.roll(np.arange(len(held.actions)), -head)))

@@ -1,1 +1,0 @@
-"""The restart chain, and estimates of Q."""

@@ -1,0 +1,88 @@
+"""What sources, dynamics, rewards and policy steps hand to one another."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from torch import Tensor
+
+from torchgail.problem import Problem
+from torchgail.spaces import Array
+
+
+class Steps(NamedTuple):
+    """An estimate of an occupancy ν, the expert's or the learner's. Its weights sum to 1.
+
+    A sample has k = 1 action in each of its n rows. A finite space gives a row for each state, in
+    order, with all its actions and their counts.
+
+    Attributes:
+        observations: As modules take them; see `torchgail.spaces`.
+        actions: Counted from 0, shape [n, k].
+        next_observations: Where each step led; None for counts.
+        weights: The mass of each action, shape [n, k].
+        end_weights: The mass of the absorbing state that the row's termination led to, shape [n].
+    """
+
+    observations: Tensor
+    actions: Tensor
+    next_observations: Tensor | None
+    weights: Tensor
+    end_weights: Tensor
+
+
+class Tally:
+    """Turns counts on a finite space into `Steps`."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, spaces = problem, problem.spaces
+        self.states = problem.tensor(np.arange(spaces.num_states))
+        self.actions = problem.tensor(np.arange(spaces.num_actions)).expand(len(self.states), -1)
+
+    def __call__(self, mass: Array) -> Steps:
+        """`mass` has an entry for each pair, s·A + a, and then one for each state's endings."""
+        weights, pairs = self.problem.tensor(mass), self.actions.numel()
+        return Steps(
+            self.states, self.actions, None, weights[:pairs].view_as(self.actions), weights[pairs:]
+        )
+
+
+class ActionValues(NamedTuple):
+    """Q at the states where the policy is to be improved.
+
+    Attributes:
+        inputs: n observations, which on a finite space are all the states.
+        log_probs: The current log π, shape [n, actions].
+        q_values: Q, shape [n, actions].
+        weights: d(s), the states' share of the occupancy, shape [n]. The rest is absorbed.
+        trajectory: The rows in the order that the chain visited them; empty if d is exact.
+    """
+
+    inputs: Tensor
+    log_probs: Tensor
+    q_values: Tensor
+    weights: Tensor
+    trajectory: Array
+
+
+class Source(Protocol):
+    """Demonstrations, an expert's chain, or the learner's dynamics."""
+
+    @property
+    def env_steps(self) -> int: ...
+
+    def sample(self) -> Steps: ...
+
+
+class Dynamics(Source, Protocol):
+    """The learner's side: a transition model, or environments with a replay and a critic."""
+
+    def collect(self, policy: Any) -> None:
+        """Follow `policy` for an iteration."""
+
+    def action_values(self, policy: Any, reward: Any, entropy: float) -> ActionValues:
+        """Return Q of `policy` under r − λω(π), where λ is `entropy`."""
+
+
+def negative_entropy(log_probs: Tensor) -> Tensor:
+    """Compute ω(π) = Σ π log π + log|A| for each row."""
+    return (log_probs.exp() * log_probs).sum(-1) + float(np.log(log_probs.shape[-1]))

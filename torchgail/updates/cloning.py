@@ -1,0 +1,134 @@
+"""Behaviour cloning: the baseline, GAIL's start, and its prior."""
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchgail.demos.demonstrations import Demonstrations
+from torchgail.errors import InputError
+from torchgail.models.networks import training
+from torchgail.models.optimizer import Adam
+from torchgail.models.policies import Policy, TablePolicy
+from torchgail.problem import as_inputs
+from torchgail.sections import Cloning
+from torchgail.spaces import Array
+from torchgail.state import Stateful
+from torchgail.steps import ActionValues
+
+ROUND = 20  # The Adam steps between two looks at the result.
+PATIENCE = 10  # The rounds without a better held-out likelihood after which cloning stops.
+LAST_RATE = 0.05
+PRIOR_FLOOR = 0.01  # The prior can make an action unlikely, but never rule it out.
+
+
+def cloning_rounds(options: Cloning, steps: int) -> int:
+    """Return the rounds that make up the epochs; a table takes one."""
+    if options.epochs is None:
+        return 1
+    return math.ceil(options.epochs * math.ceil(steps / options.batch) / ROUND)
+
+
+class Cloner(Stateful):
+    """Maximises the likelihood of the expert's actions, a round at a time.
+
+    Args:
+        expert: Demonstrations, or the expert's probabilities at every state.
+        opening: A table keeps this chance of a random action, since a mirror step can only raise
+            a probability that is above 0.
+    """
+
+    saved = ("optimizer", "steps", "queue", "best", "best_score", "waited")
+
+    def __init__(
+        self,
+        policy: Policy,
+        expert: Demonstrations | Array,
+        options: Cloning,
+        rng: np.random.Generator,
+        opening: float = 0.0,
+    ) -> None:
+        self.policy, self.options, self.rng, self.opening = policy, options, rng, opening
+        spaces = policy.spaces
+        if isinstance(expert, Demonstrations):
+            self.inputs = spaces.inputs(expert.observations)
+            self.targets = np.eye(spaces.num_actions)[expert.actions - spaces.first_action]
+        else:
+            self.inputs, self.targets = np.arange(spaces.num_states), expert
+        self.rounds = cloning_rounds(options, len(self.inputs))
+        self.trained = len(self.inputs) - math.ceil((options.held_out or 0) * len(self.inputs))
+        if not self.trained:
+            raise InputError("cloning.held_out leaves no step to train on. Lower it.")
+        self.optimizer = None if isinstance(policy, TablePolicy) else Adam(policy)
+        self.steps, self.queue = 0, np.arange(0)
+        self.best: dict[str, Any] | None = None
+        self.best_score, self.waited = -math.inf, 0
+
+    @property
+    def has_stopped(self) -> bool:
+        return self.waited >= PATIENCE
+
+    def batch(self, rows: Array | slice) -> tuple[Tensor, Tensor]:
+        like = next(self.policy.parameters())
+        targets = torch.from_numpy(self.targets[rows]).to(like.device, like.dtype)
+        return as_inputs(self.inputs[rows], like.device), targets
+
+    def finish(self) -> None:
+        while self.steps < self.rounds * ROUND and not self.has_stopped:
+            self.improve()
+
+    def improve(self) -> None:
+        """Count a table's actions, leaving unseen states uniform, or take a round of Adam steps."""
+        if isinstance(self.policy, TablePolicy):
+            counts = np.full(tuple(self.policy.weight.shape), 1e-12)
+            np.add.at(counts, self.inputs, self.targets)
+            probs = (1 - self.opening) * counts / counts.sum(1, keepdims=True)
+            self.policy.assign(torch.from_numpy(probs + self.opening / probs.shape[1]))
+            self.steps += ROUND
+            return
+        assert self.optimizer is not None
+        with training(self.policy), torch.enable_grad():
+            for _ in range(ROUND):
+                inputs, targets = self.batch(self._next_rows())
+                share = max(LAST_RATE, 1 - self.steps / (self.rounds * ROUND))
+                loss = (self.policy(inputs) * targets).sum() / -len(inputs)
+                self.optimizer.minimize(loss, share * self.options.rate)
+                self.steps += 1
+        if self.trained < len(self.inputs):
+            self._keep_best()
+
+    def _next_rows(self) -> Array:
+        size = min(self.options.batch, self.trained)
+        if len(self.queue) < size:
+            self.queue = np.append(self.queue, self.rng.permutation(self.trained))
+        rows, self.queue = self.queue[:size], self.queue[size:]
+        return rows
+
+    @torch.no_grad()
+    def _keep_best(self) -> None:
+        inputs, targets = self.batch(slice(self.trained, None))
+        score, self.waited = (self.policy(inputs) * targets).sum().item(), self.waited + 1
+        if score > self.best_score:
+            self.best, self.best_score = copy.deepcopy(dict(self.policy.state_dict())), score
+            self.waited = 0
+        if self.best and (self.has_stopped or self.steps >= self.rounds * ROUND):
+            self.policy.load_state_dict(self.best)
+
+
+class ClonedPrior(Stateful):
+    """Adds λ log π_clone to Q, which leans each policy step towards the cloned actions."""
+
+    saved = ("clone",)
+
+    def __init__(self, clone: Policy | None, weight: float) -> None:
+        self.clone, self.weight = clone, weight
+
+    @torch.no_grad()
+    def __call__(self, values: ActionValues) -> ActionValues:
+        if self.clone is None:
+            return values
+        leaning = (self.clone(values.inputs).exp() + PRIOR_FLOOR).log()
+        return values._replace(q_values=values.q_values + self.weight * leaning)
