@@ -39,6 +39,7 @@ TRAITS = {
     "network": "a network policy",
     "ready_policy": "a policy passed ready-made",
     "table_reward": "a reward with weights for each state",
+    "linear_reward": "a reward that is linear in its weights",
     "true_reward": "the environment's own reward",
     "encoder": "an encoder of your own",
     "cloned": "algo=bc, a warm start or a prior",
@@ -103,7 +104,8 @@ ENOUGH_EPOCHS = Formula(
     "enough for 1,000 batches, and at least 5",
     lambda x: max(5, math.ceil(1000 / math.ceil(x.demonstrated / x.settled["cloning.batch"] or 1))),
 )
-LOGISTIC, PPG, FWPG = "ascent.objective=logistic", "algo=ppg", "algo=fwpg"
+HALF_NEWTON = Formula("1/(2 mu)", lambda x: 0.5 / x.settled.get("regularizer.mu", 1.0))
+PPG, FWPG, NPG = "algo=ppg", "algo=fwpg", "algo=npg"
 
 OPTIONS: dict[str, Option] = {
     "seed": Option(WHOLE, 0),
@@ -112,8 +114,14 @@ OPTIONS: dict[str, Option] = {
     "iterations": Option(
         COUNT,
         770,
-        {"true_reward finite": 200, f"{PPG} table": 200, f"{FWPG} table": 200, "table": 100}
-        | {"finite": 190},
+        {
+            "paper finite": 400,
+            f"{PPG} table": 400,
+            f"{FWPG} table": 400,
+            "true_reward finite": 400,
+            "table": 100,
+            "finite": 190,
+        },
     ),
     "warm_start": Option(
         FLAG, False, {"paper": False, "ready_policy": False, "continuous demos": True}
@@ -123,9 +131,13 @@ OPTIONS: dict[str, Option] = {
     "policy": Option(
         one_of("direct", "softmax", "mlp"),
         "mlp",
-        {"encoder": "mlp", "finite algo=npg": "softmax", "finite": "direct"},
+        {"encoder": "mlp", f"finite {NPG}": "softmax", "finite": "direct"},
     ),
-    "reward": Option(one_of("mlp", "linear", "table", "smooth"), "mlp"),
+    "reward": Option(
+        one_of("mlp", "linear", "table", "smooth"),
+        "mlp",
+        {"theorem": "mlp", "paper finite": "table", "paper": "linear"},
+    ),
     "regularizer": Option(
         one_of("combined", "l2", "visit", "concave"), "combined", {"paper": "concave"}
     ),
@@ -140,41 +152,71 @@ OPTIONS: dict[str, Option] = {
     "algo.step_size": Option(
         STEP_SIZE,
         0.5,
-        {"paper": THEOREM, f"{PPG} table": 1.0, f"{FWPG} table": 0.25, "table": 2.0}
-        | {f"{PPG} finite": 0.5, FWPG: 0.3, PPG: 0.1, "finite": 3.0},
+        {
+            "theorem": THEOREM,
+            f"paper table {PPG}": 0.003,
+            f"paper table {FWPG}": 0.02,
+            "paper table": 0.05,
+            f"table {PPG}": 1.0,
+            f"table {FWPG}": 0.25,
+            "table": 2.0,
+            f"finite {PPG}": 0.5,
+            FWPG: 0.3,
+            PPG: 0.1,
+            "finite": 3.0,
+        },
     ),
     "algo.half_life": Option(LIMIT, 200.0, {"paper": math.inf, "table": 20.0, "finite": 100.0}),
-    "algo.weight_averaging": Option(BELOW_ONE, 0.98, {"paper": 0.0, "finite": 0.0}),
+    "algo.weight_averaging": Option(
+        BELOW_ONE, 0.98, {"paper": 0.0, f"table {PPG}": 0.98, f"table {FWPG}": 0.98, "finite": 0.0}
+    ),
     "algo.fit_steps": Option(COUNT, 4, {"finite": 8}, only="network"),
     "algo.fit_rate": Option(POSITIVE, 2e-3, {"finite": 1e-2}, only="network"),
     "algo.batch": Option(BATCH, 256, only="network"),
-    "algo.averaging": Option(BELOW_ONE, 0.9, {"paper": 0.0}, only="table"),
+    "algo.averaging": Option(BELOW_ONE, 0.0, {"paper": 0.0, "q=estq": 0.9}, only="table"),
     "algo.entropy": Option(NON_NEGATIVE, 0.0),
     "algo.solver": Option(one_of("cg", "sa"), "cg", {"paper": "sa"}),
     "algo.solver_steps": Option(BATCH, 10, {"paper": 32, "table": 3}),
-    "algo.solver_step_size": Option(STEP_SIZE, 1.0, {"paper": THEOREM}, only="algo.solver=sa"),
-    "algo.damping": Option(POSITIVE, 1e-3, {"paper": 1e-2, "table": 1e-7}),
+    "algo.solver_step_size": Option(STEP_SIZE, 1.0, {"theorem": THEOREM}, only="algo.solver=sa"),
+    "algo.damping": Option(POSITIVE, 1e-3, {"theorem": 1e-2, "paper": 1e-3, "table": 1e-7}),
     "algo.max_kl": Option(LIMIT, 0.05, {"paper": math.inf, "table": math.inf}),
     # The reward step.
     "ascent.objective": Option(or_own(one_of("value", "logistic")), "value"),
     "ascent.optimizer": Option(or_own(one_of("adam", "plain")), "adam", {"paper": "plain"}),
-    "ascent.steps": Option(COUNT, 4, {"paper": 50, "table_reward": 2, "finite": 10}),
+    "ascent.steps": Option(COUNT, 4, {"theorem": 50, "paper": 8, "table_reward": 2, "finite": 10}),
     "ascent.step_size": Option(
-        STEP_SIZE, 4e-4, {"paper": THEOREM, "table_reward": 0.1, "finite": 6e-3}
+        STEP_SIZE,
+        4e-4,
+        {
+            "theorem": THEOREM,
+            "paper linear_reward": HALF_NEWTON,
+            "paper": THEOREM,
+            "table_reward": 0.1,
+            "finite": 6e-3,
+        },
     ),
     "ascent.half_life": Option(
         LIMIT, 200.0, {"paper": math.inf, "table_reward": 50.0, "finite": 100.0}
     ),
-    "ascent.region": Option(one_of("ball", "box"), "box", {"paper": "ball"}),
+    "ascent.region": Option(one_of("ball", "box"), "box", {"theorem": "ball"}),
     "ascent.radius": Option(POSITIVE, 10.0, {"paper": 1.0}),
     "ascent.redraw": Option(FLAG, False, {"paper": True}),
-    "ascent.level_endings": Option(FLAG, True, {"paper": False}, only="continuous"),
+    "ascent.calibrate_endings": Option(FLAG, True, {"paper": False}, only="demos"),
     "regularizer.mu": Option(
         POSITIVE,
         1e-3,
-        {"paper": 1.0, "regularizer=concave": 1.0, "table_reward": 1e-9, "finite": 1e-5},
+        {
+            "theorem": 1.0,
+            "paper finite": 0.03,
+            "paper": 1.0,
+            "regularizer=concave": 1.0,
+            "table_reward": 1e-9,
+            "finite": 1e-5,
+        },
     ),
-    "regularizer.kappa": Option(NON_NEGATIVE, 1.0, {LOGISTIC: 0.0, "table_reward": 2.0}),
+    "regularizer.kappa": Option(
+        NON_NEGATIVE, 1.0, {"ascent.objective=logistic": 0.0, "table_reward": 2.0}
+    ),
     "regularizer.weighting": Option(
         one_of("expert", "both"), "both", {"model": "expert", "table_reward": "expert"}
     ),
@@ -188,7 +230,9 @@ OPTIONS: dict[str, Option] = {
         at_most(2**24), 256, {"large_model": 2**18, "model": 4096, "finite": 512}
     ),
     "sampling.reward_batch": Option(
-        at_most(2**24), 128, {"large_model": 2**18, "model": 4096, "finite": 256}
+        at_most(2**24),
+        128,
+        {"large_model": 2**18, "model preset=paper": 16384, "model": 4096, "finite": 256},
     ),
     "sampling.gradients": Option(one_of("sampled", "exact"), "sampled"),
     "sampling.chains": Option(at_most(2**14), 16, {"instance": 1, "finite": 4}, only="no_model"),
@@ -197,12 +241,12 @@ OPTIONS: dict[str, Option] = {
     "sampling.restarts": Option(FLAG, False, {"paper": True}, only="continuous"),
     "sampling.exploration": Option(FRACTION, 0.2, {"paper": 0.0}, only="continuous"),
     "sampling.random_steps": Option(at_most(2**24), 2048, only="continuous"),
-    "q.rollouts": Option(BATCH, 16, {"paper": 1}),
+    "q.rollouts": Option(BATCH, 16, {"theorem": 1, "paper": 32}),
     "q.horizon": Option(HORIZON, 100.0, {"paper": math.inf}, only="continuous"),
     "q.trace": Option(FRACTION, 0.9, only="continuous"),
     "q.replayed": Option(SEGMENTS, 96, {"paper": 0}, only="continuous"),
     "q.demonstrated": Option(SEGMENTS, 8, {"paper": 0, "true_reward": 0}, only="continuous"),
-    "q.fit_steps": Option(COUNT, 8, only="continuous"),
+    "q.fit_steps": Option(COUNT, 12, only="continuous"),
     "q.fit_rate": Option(POSITIVE, 3e-3, only="continuous"),
     "q.half_life": Option(LIMIT, 200.0, only="continuous"),
     "q.batch": Option(BATCH, 256, only="continuous"),

@@ -41,8 +41,8 @@ class RewardAscent:
         region: The shape of Λ, which is centred on α₀.
         radius: The radius of the ball, or half the side of the box.
         redraw: Start each iteration from a random point of Λ, as line 3 does.
-        level_endings: Set the worth of an ending by how often each side ends, and let the network
-            only rank endings.
+        calibrate_endings: Make the absorbing state's reward depend on where the episode ended, and
+            on how often each side ends.
     """
 
     steps: int = AUTO
@@ -53,7 +53,7 @@ class RewardAscent:
     region: str = AUTO
     radius: float = AUTO
     redraw: bool = AUTO
-    level_endings: bool = AUTO
+    calibrate_endings: bool = AUTO
 
 
 @dataclass(frozen=True, kw_only=True)

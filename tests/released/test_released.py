@@ -27,7 +27,7 @@ def outputs(folder, observation):
         reward = load_reward(folder)
         found += [
             reward.predict(observation, 1),
-            reward.ending(reward.inputs([observation])).item(),
+            reward.ending(*[reward.inputs([observation])] * 2)[0, 1].item(),
         ]
     return found
 

@@ -97,7 +97,7 @@ def test_a_warm_start_can_still_leave_a_cloned_action():
 
 def test_the_prior_alone_leads_to_the_cloned_actions():
     def agreement_with(prior):
-        still = RewardAscent(step_size=1e-12, level_endings=False)
+        still = RewardAscent(step_size=1e-12, calibrate_endings=False)
         options = {"warm_start": False, "prior": prior, "ascent": still}
         return agreement(TRPOTrainer("CartPole-v1", POLE_DEMOS, **options).train(30).policy)
 

@@ -172,7 +172,7 @@ def test_continuous_batches_keep_each_sides_weights_on_its_own_steps_and_endings
 
     batches = one_step(7.0, 1, 3.0, 1.0, 0.0), one_step(8.0, 2, 4.0, 0.25, 0.75)
     values, expert, learner = scored(reward, L2(), *batches)
-    ending = reward.ending(torch.tensor([[4.0]])).item()
+    ending = reward.ending_score(torch.tensor([[4.0]])).item()
     assert values.tolist() == pytest.approx(
         [reward.predict([7], 6), reward.predict([8], 7), ending], rel=1e-4
     )

@@ -39,4 +39,6 @@ def upgraded_config(old: Config, *, is_finite: bool) -> Config:
         config[name] = {k: v for k, v in given(old[name]).items() if is_kept(f"{name}.{k}")}
     if is_finite and old["algo"]["_target_"] != "torchgail.BCTrainer":
         config["prior"], config["algo"]["weight_averaging"] = 0.0, 0.0
+        if "no_model" in traits or given(old["demos"]):
+            config["ascent"]["calibrate_endings"] = False
     return config | {"cloning": {}, "preset": "theorem" if is_paper else old["preset"]}

@@ -86,7 +86,7 @@ class ExactOccupancy(ModelChain):
     def follow(self, probs: Array) -> None:
         model, gamma = self.model, self.problem.gamma
         self.probs, self.pairs = probs, occupancy(model, probs, gamma)[:-1].reshape(probs.shape)
-        ending = self.pairs * model.expectation(model.next_states == model.num_states)
+        ending = self.pairs * model.ending_chance
         self.steps = self.tally(np.append(self.pairs, ending.sum(1) * gamma / (1 - gamma)))
 
     def state_visits(self) -> StateVisits:

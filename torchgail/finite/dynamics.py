@@ -19,6 +19,16 @@ from torchgail.steps import ActionValues, Steps, negative_entropy
 TOLERANCE = 1e-5  # A large model's relative residual, far below the noise in a learned reward.
 
 
+@torch.no_grad()
+def pair_rewards(reward: Reward, model: FiniteMDP, gamma: float) -> Array:
+    """Return the pair vector, with each pair charged for how its own ending differs."""
+    rewards, states = reward.table(), reward.all_states()
+    if reward.ending_doubt.any():
+        differences = reward.ending(states, states).cpu().numpy() - rewards[-1]
+        rewards[:-1] += gamma / (1 - gamma) * (model.ending_chance * differences).ravel()
+    return rewards
+
+
 class ExactSolver(Stateful):
     """Solves the Bellman equation: directly, or on a large model from the last solution."""
 
@@ -86,4 +96,6 @@ class ModelDynamics(Stateful):
         return self.chain.sample()
 
     def action_values(self, policy: Policy, reward: Reward, entropy: float) -> ActionValues:
-        return self.solver(self.chain.model, self.visits, reward.table(), policy, entropy)
+        model = self.chain.model
+        rewards = pair_rewards(reward, model, self.chain.problem.gamma)
+        return self.solver(model, self.visits, rewards, policy, entropy)

@@ -52,6 +52,11 @@ class FiniteMDP:
         shape = (len(self.offsets) - 1, self.num_states + 1)
         return sparse.csr_array((self.probs, self.next_states, self.offsets), shape, copy=True)
 
+    @cached_property
+    def ending_chance(self) -> Array:
+        """The probability that each pair terminates, shape [S, A]."""
+        return self.expectation(self.next_states == self.num_states)
+
     def by_state(self, entries: Array) -> sparse.csr_array:
         """Sum one number an outcome by state and next state, shape [S, S]."""
         shape = (self.num_states, self.num_states + 1)

@@ -37,7 +37,10 @@ class LearnedReward(gym.Wrapper[Any, Any, Any, Any]):
         observation, true_reward, terminated, truncated, info = self.env.step(action)
         paid = self.reward.predict(self._observation, action)
         if terminated:
-            ending = self.reward.ending(self.reward.inputs([observation])).item()
+            last_step = self.reward.inputs([self._observation, observation]).chunk(2)
+            ending = self.reward.ending(*last_step)[
+                0, action - self.reward.spaces.first_action
+            ].item()
             paid += self.gamma / (1 - self.gamma) * ending
         self._remember(observation)
         return observation, paid, terminated, truncated, {**info, "true_reward": true_reward}

@@ -31,8 +31,8 @@ from torchgail.spaces import Array, Spaces
 class Reward(SavedModule):
     """A learned reward. Calling it maps inputs to r(s, ·), shape [n, actions].
 
-    The absorbing state, which follows a termination, has a reward of its own. On a continuous space
-    it is `ending_level + ending_trust × ending_score`; see `torchgail.updates.endings`.
+    The absorbing state, which follows a termination, has a reward of its own. The `ending_` buffers
+    make it depend on where the episode ended; `torchgail.updates.endings` sets them.
     """
 
     kind = "reward"
@@ -41,13 +41,16 @@ class Reward(SavedModule):
     gradient_bound: float | None = None  # Assumption 4's C_r, if a nonlinear reward has one.
     curvature_bound: float | None = None  # Its L_r, which is 0 for a linear one.
 
+    ending_doubt: Tensor
     ending_level: Tensor
     ending_trust: Tensor
 
     def __init__(self, spaces: Spaces, **options: Any) -> None:
         super().__init__(spaces, **options)
         self.absorbing = nn.Parameter(torch.zeros(1))
-        if not spaces.num_states:
+        if spaces.num_states:
+            self.register_buffer("ending_doubt", torch.zeros(spaces.num_states))
+        else:
             self.register_buffer("ending_level", torch.zeros(()))
             self.register_buffer("ending_trust", torch.ones(()))
         if self.is_linear:
@@ -57,10 +60,14 @@ class Reward(SavedModule):
         """Return what the ascent learns about terminating at each input, shape [n]."""
         return self.absorbing.expand(len(last_inputs))
 
-    def ending(self, last_inputs: Tensor) -> Tensor:
-        """Return the reward of the absorbing state that is entered at each input, shape [n]."""
-        score = self.ending_score(last_inputs)
-        return score if self.spaces.num_states else self.ending_level + self.ending_trust * score
+    def ending(self, inputs: Tensor, next_inputs: Tensor) -> Tensor:
+        """Return the absorbing state's reward if each action terminates, shape [n, actions]."""
+        score = self.ending_score(next_inputs)[:, None]
+        if self.spaces.num_states:
+            return score + self.ending_doubt[inputs, None] * (self.forward(inputs) - score).clamp(
+                max=0
+            )
+        return (self.ending_level + self.ending_trust * score).expand(-1, self.spaces.num_actions)
 
     def paid(self, true_rewards: Array) -> Array:
         """Return what the environment's rewards add to these steps: nothing, in imitation."""

@@ -70,8 +70,9 @@ class NetworkCritic(Stateful):
             later = self.scale * self.network(inputs)
             next_values = (log_probs.exp() * (rewards + later)).sum(1).cpu().numpy()[following]
             if steps.terminated.any():
-                endings = reward.ending(self.problem.inputs(steps.next_inputs[steps.terminated]))
-                next_values[steps.terminated] = endings.cpu().numpy() / (1 - self.gamma)
+                last = steps.take(steps.terminated)
+                endings = reward.ending(*map(self.problem.inputs, (last.inputs, last.next_inputs)))
+                next_values[steps.terminated] = endings[:, 0].cpu().numpy() / (1 - self.gamma)
         one_step = reward.paid(steps.rewards) + self.gamma * next_values
         predicted = later.cpu().numpy()[np.arange(size), steps.actions]
         one_step, predicted, ended = (x.reshape(-1, SEGMENT) for x in (one_step, predicted, ended))

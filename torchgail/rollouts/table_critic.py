@@ -3,7 +3,7 @@
 import numpy as np
 
 from torchgail.finite.chain import StateVisits
-from torchgail.finite.dynamics import ExactSolver
+from torchgail.finite.dynamics import ExactSolver, pair_rewards
 from torchgail.finite.model import FiniteMDP
 from torchgail.models.policies import Policy
 from torchgail.models.rewards import Reward
@@ -41,12 +41,13 @@ class TableCritic(Stateful):
         self.counts = np.bincount(slots, np.append(self.counts, np.ones(len(seen))))
         np.add.at(self.earned, pairs, new.rewards)
         totals = np.bincount(self.keys // (self.states + 1), self.counts, len(self.earned))
-        rewards = reward.table()
+        model = self._counted_model(totals)
+        rewards = pair_rewards(reward, model, self.solver.problem.gamma)
         rewards[:-1] += reward.paid(self.earned / totals.clip(min=1))
         alive = 1 - absorbed_share(new.terminated, replay.ending_weight)
         weights = np.bincount(new.inputs, minlength=self.states) * (alive / len(seen))
         visits = StateVisits(policy.table(), weights, new.inputs)
-        return self.solver(self._counted_model(totals), visits, rewards, policy, entropy)
+        return self.solver(model, visits, rewards, policy, entropy)
 
     def _counted_model(self, totals: Array) -> FiniteMDP:
         pairs, next_states = np.divmod(self.keys, self.states + 1)

@@ -37,7 +37,7 @@ from torchgail.spaces import Spaces, env_name, one_line
 from torchgail.trainers.experts import Expert, episode_length, prepare_expert
 from torchgail.trainers.settings import Settings, Task, resolve
 from torchgail.updates.cloning import ClonedPrior, Cloner
-from torchgail.updates.endings import EndingLevel, contrast
+from torchgail.updates.endings import EndingDoubt, EndingLevel, rarity
 
 TABLE_OPENING = 1e-4
 
@@ -117,7 +117,7 @@ class Sides(NamedTuple):
     expert: DemoSteps | ModelChain | None
     dynamics: ModelDynamics | SampledDynamics
     moments: Moments | None = None
-    level: EndingLevel | None = None
+    endings: EndingDoubt | EndingLevel | None = None
 
 
 def build_sides(
@@ -134,6 +134,11 @@ def build_sides(
         demos = DemoSteps(problem, expert, sampling)
         # The learner's episodes are cut wherever the expert's could have been.
         horizon = min(filter(None, (expert.horizon, horizon)), default=None)
+    doubt = (
+        EndingDoubt(demos.whole)
+        if demos and demos.whole and settings.ascent.calibrate_endings
+        else None
+    )
     if model is not None:
         kind = ExactOccupancy if sampling.gradients == "exact" else ModelChain
         chain = partial(kind, problem, model, sampling)
@@ -142,14 +147,14 @@ def build_sides(
         if isinstance(settings.q, EstQ):
             solver = RolloutSolver(problem, settings.q.rollouts)
         if isinstance(expert, Demonstrations):
-            return Sides(demos, ModelDynamics(chain(uniform, horizon), solver))
+            return Sides(demos, ModelDynamics(chain(uniform, horizon), solver), endings=doubt)
         return Sides(chain(expert), ModelDynamics(chain(uniform), solver))
     envs, replay = open_batch(source, env, spaces, sampling, problem.rng), Replay(problem, sampling)
     chains = EnvChain(
         problem, envs, horizon, restarts=has_restarts(sampling), keeps_rewards=not demos
     )
     if spaces.num_states:
-        return Sides(demos, SampledDynamics(chains, replay, TableCritic(problem)))
+        return Sides(demos, SampledDynamics(chains, replay, TableCritic(problem)), endings=doubt)
     replay.add(random_play := chains.play(None, sampling.random_steps))
     # One episode alone has too little spread to scale what the learner will see.
     moments = Moments.of(random_play.inputs, *([demos.steps.inputs] if demos else []))
@@ -159,7 +164,7 @@ def build_sides(
     assert isinstance(settings.q, Critic)
     critic = NetworkCritic(problem, settings.q, network.to(problem.device).eval(), demos)
     level = None
-    if demos and settings.ascent.level_endings:
+    if demos and settings.ascent.calibrate_endings:
         assert isinstance(expert, Demonstrations)
         level = EndingLevel(demos.end_share, replay, _rarity(expert, random_play, envs.size))
     return Sides(demos, SampledDynamics(chains, replay, critic), moments, level)
@@ -170,7 +175,7 @@ def _rarity(expert: Demonstrations, random_play: Transitions, chains: int) -> fl
     lengths = expert.episode_lengths
     rates = expert.terminations.sum() / lengths.sum(), random_play.terminated.mean()
     evidence = min(1.0, len(random_play.actions) / chains / lengths.mean())
-    return float(evidence * max(0.0, contrast(*rates)))
+    return float(evidence * rarity(*rates))
 
 
 def _usable(device: str | torch.device) -> torch.device:

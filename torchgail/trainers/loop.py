@@ -113,7 +113,7 @@ class Trainer(BaseTrainer):
             self.regularizer = settings.regularizer.started(problem)
             self.ascent: Ascent | NoAscent = NoAscent()
             if self.expert:
-                sources = (self.expert, self.dynamics, sides.level)
+                sources = (self.expert, self.dynamics, sides.endings)
                 self.ascent = Ascent(
                     problem, settings.ascent, self.reward, self.regularizer, *sources
                 )

@@ -150,13 +150,19 @@ def resolve(task: Task, asked: Settings, *, ready_policy: bool = False) -> Setti
     settled["reward"] = reward = chosen("reward", asked.reward)
     if _is_tabular(reward, spaces, asked.encoder):
         traits.add("table_reward")
+    if getattr(_class_of(reward), "is_linear", False):
+        traits.add("linear_reward")
     settled["iterations"] = value("iterations", asked.iterations)
-    settled["algo"] = filled("algo", asked.algo, PolicyStep)
-    settled["ascent"] = filled("ascent", asked.ascent or RewardAscent(), RewardAscent)
     regularizer, q = (chosen(name, getattr(asked, name)) for name in ("regularizer", "q"))
     regularizer, q = (x() if isinstance(x, partial) else x for x in (regularizer, q))
-    traits.add(f"regularizer={type(regularizer).__name__.lower()}")
+    traits.update(
+        f"{k}={type(v).__name__.lower()}" for k, v in [("regularizer", regularizer), ("q", q)]
+    )
+    settled["algo"] = filled("algo", asked.algo, PolicyStep)
+    ascent = asked.ascent or RewardAscent()
+    value("ascent.objective", getattr(ascent, "objective", None))  # ψ depends on it, and β on ψ.
     settled["regularizer"] = filled("regularizer", regularizer, Regularizer)
+    settled["ascent"] = filled("ascent", ascent, RewardAscent)
     settled["q"] = filled("q", q, type(q) if isinstance(q, QOptions) else Critic)
     settled["sampling"] = sampling = filled("sampling", asked.sampling or Sampling(), Sampling)
     _check_sampling(sampling, task, step_bytes)

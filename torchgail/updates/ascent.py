@@ -18,7 +18,7 @@ from torchgail.problem import Problem
 from torchgail.sections import RewardAscent
 from torchgail.state import Stateful
 from torchgail.steps import Source, Steps
-from torchgail.updates.endings import EndingLevel
+from torchgail.updates.endings import EndingDoubt, EndingLevel
 
 MOMENTUM = 0.5  # Less than usual, since the objective moves with the policy.
 
@@ -76,7 +76,7 @@ class RewardStats(NamedTuple):
 class Ascent(Stateful):
     """α ← Proj_Λ(α + β ∇_α F), where ν_E and ν_θ come from `expert` and `learner`."""
 
-    saved = ("descent", "origin", "level")
+    saved = ("descent", "origin", "endings")
 
     def __init__(
         self,
@@ -86,9 +86,9 @@ class Ascent(Stateful):
         regularizer: Regularizer,
         expert: Source,
         learner: Source,
-        level: EndingLevel | None = None,
+        endings: EndingDoubt | EndingLevel | None = None,
     ) -> None:
-        self.problem, self.options, self.level = problem, options, level
+        self.problem, self.options, self.endings = problem, options, endings
         self.reward, self.regularizer = reward, regularizer
         self.expert, self.learner = expert, learner
         self.separation = objective_function(options.objective)
@@ -111,8 +111,8 @@ class Ascent(Stateful):
                 objective, point = self.step(
                     decayed(options.step_size, options.half_life, iteration)
                 )
-        if self.level:
-            self.level.settle(self.reward)
+        if self.endings:
+            self.endings.settle(self.reward, point.learner_steps)
         squares = point.values.detach().square().dot(point.expert + point.learner)
         return RewardStats(objective.item(), math.sqrt(squares.item() / 2))
 

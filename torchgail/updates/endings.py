@@ -1,8 +1,8 @@
-"""What an ending is worth on a continuous space.
+"""What an ending is worth, given where it happened.
 
-One absorbing reward cannot tell a crash from a landing. A free network can, but it also scores
-every way of reaching a goal as bad except the expert's own. So the network only ranks endings, and
-their level comes from how often each side ends.
+One absorbing reward cannot tell a crash from a landing. A reward for each place can, but it also
+scores every way of reaching a goal as bad except the expert's own. Which of the two errors matters
+shows in the `rarity` of endings: where random play seldom ends, any ending is a feat.
 """
 
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 from torchgail.models.rewards import Reward
 from torchgail.rollouts.replay import Replay
 from torchgail.state import Stateful
+from torchgail.steps import Steps
 
 RECENT_ENDINGS = 64
 # For endings that random play meets as often as the expert does, and for those that it never meets.
@@ -22,24 +23,45 @@ def contrast(expert: float, learner: float) -> float:
     return (expert - learner) / ((expert + learner) or 1.0)
 
 
+def rarity(expert: float, random_play: float) -> float:
+    """Tell, from 0 to 1, how much less often random play ends than the expert."""
+    return max(0.0, contrast(expert, random_play))
+
+
+class EndingDoubt(Stateful):
+    """On a finite space, values an ending where the expert had none at its step's own reward.
+
+    Otherwise a learner that has left the expert's few states does best to jump into a hole. The
+    first iteration's batch stands for random play.
+    """
+
+    saved = ("is_settled",)
+
+    def __init__(self, expert: Steps) -> None:
+        self.end_weights, self.is_settled = expert.end_weights, False
+
+    def settle(self, reward: Reward, learner: Steps) -> None:
+        if not self.is_settled:
+            doubt = 1 - rarity(self.end_weights.sum().item(), learner.end_weights.sum().item())
+            reward.ending_doubt.copy_(doubt * (self.end_weights == 0))
+            self.is_settled = True
+
+
 class EndingLevel(Stateful):
-    """Centres the scores of the learner's recent endings on a level.
+    """On a continuous space, lets the network only rank endings, about a level.
 
     The level is a multiple of the `contrast` of the two sides' absorbing shares, so it turns
-    negative whenever the learner ends more often than the expert.
-
-    Args:
-        rarity: From 0 to 1, how much less often random play ends than the expert. Where ending is
-            itself a feat, any ending shows that it was done, and a step saved is worth more.
+    negative whenever the learner ends more often than the expert. The rarer endings are, the more
+    a step saved is worth, and the less their place matters.
     """
 
     saved = ("rarity",)
 
-    def __init__(self, expert_share: float, replay: Replay, rarity: float) -> None:
-        self.expert_share, self.replay, self.rarity = expert_share, replay, rarity
+    def __init__(self, expert_share: float, replay: Replay, how_rare: float) -> None:
+        self.expert_share, self.replay, self.rarity = expert_share, replay, how_rare
 
     @torch.no_grad()
-    def settle(self, reward: Reward) -> None:
+    def settle(self, reward: Reward, learner: Steps) -> None:
         replay = self.replay
         gain, highest, trust = (
             np.interp(self.rarity, (0, 1), x) for x in (GAIN, HIGHEST_LEVEL, TRUST)
