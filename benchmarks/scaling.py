@@ -27,11 +27,11 @@ def sampler_speed() -> None:
     for env_id in ("FrozenLake8x8-v1", "CliffWalking-v1", "Taxi-v4"):
         env = gym.make(env_id)
         trainer = torchgail.TRPOTrainer(env, torchgail.builtin_expert(env), gamma=0.99)
-        chain = trainer.sampler
+        chain = trainer.dynamics.chain
         chain.follow(trainer.policy.table())
         started = time.process_time()
         for _ in range(5_000):
-            chain.visits()
+            chain.sample()
         compiled = chain.env_steps / (time.process_time() - started)  # Absorbed steps don't count.
         actions = np.random.default_rng(0).integers(env.action_space.n, size=100_000).tolist()
         env.reset(seed=0)

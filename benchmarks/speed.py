@@ -42,12 +42,11 @@ TASKS = {
     "cliffwalking": Task("CliffWalking-v1", "CliffWalking-v0", 10, -14),
     "taxi": Task("Taxi-v4", "Taxi-v3", 200, 7.0),
 }
-API = "trpo, Python API, general defaults"
 NO_MODEL = "trpo, `q=critic`, Gymnasium's environments"
 ROWS = {
     "trpo": ["algo=trpo"],
-    API: None,
     NO_MODEL: ["algo=trpo", "q=critic", "sampling.batched=false"],
+    "trpo, no cloned start or prior": ["algo=trpo", "warm_start=false", "prior=0"],
     "npg": ["algo=npg"],
     "ppg": ["algo=ppg"],
     "fwpg": ["algo=fwpg"],
@@ -95,11 +94,8 @@ def rounds(build: Callable[[], torchgail.Trainer]) -> Progress:
 
 
 def race_own(name: str, row: str, demos: torchgail.Demonstrations, seed: int) -> Result:
-    task, overrides = TASKS[name], ROWS[row]
-    if overrides is None:
-        build = partial(torchgail.TRPOTrainer, task.env_id, demos, seed=seed)
-    else:
-        build = partial(Setup(f"env={name}", f"seed={seed}", *overrides).trainer, demos)
+    task = TASKS[name]
+    build = partial(Setup(f"env={name}", f"seed={seed}", *ROWS[row]).trainer, demos)
     return race(rounds(build), task.env_id, task.target, OWN_CAP, seed)
 
 

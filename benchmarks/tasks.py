@@ -1,6 +1,7 @@
 """What the benchmarks share: the public demonstrations, and trainers as `train.py` builds them."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,15 @@ from omegaconf import OmegaConf
 from torchgail import Demonstrations, load_demonstrations
 from torchgail.cli.building import AnyTrainer, build_expert, build_trainer, env_source
 from torchgail.cli.config import Config
+from torchgail.cli.overrides import hydra_arguments
+from torchgail.demos.demonstrations import EPISODE_FIELDS, ROW_FIELDS
 from torchgail.environments import EnvSource
 
 PUBLIC_FILES = {
     "cartpole": "sb2_expert_cartpole.npz",
     "acrobot": "sail_StableAcrobot-v1.npz",
     "mountaincar": "sail_MountainCar-v0.npz",
-    "lunarlander": "sail_StableLunarLander-v2.npz",
+    "lunarlander": "lunarlander_dqn.npz",
 }
 
 
@@ -25,8 +28,9 @@ class Setup:
     """A command line's config, environment and trainer, without its run folder."""
 
     def __init__(self, *overrides: str) -> None:
+        arguments, _ = hydra_arguments(list(overrides))
         with initialize_config_module("torchgail.conf", version_base="1.3"):
-            composed: Any = OmegaConf.to_container(compose("config", list(overrides)))
+            composed: Any = OmegaConf.to_container(compose("config", arguments))
         self.config: Config = composed
         self.env: EnvSource = env_source(self.config["env"])
 
@@ -36,8 +40,21 @@ class Setup:
         return build_trainer(self.config, self.env, expert)
 
 
-def public_demos(folder: Path, task: str, env: EnvSource, episodes: int) -> Demonstrations:
-    return load_demonstrations(folder / PUBLIC_FILES[task], env, episodes=episodes, verbose=False)
+def public_demos(
+    folder: Path, task: str, env: EnvSource, episodes: int, first: int = 0
+) -> Demonstrations:
+    """Return consecutive episodes of a public file, from episode `first` on."""
+    demos = load_demonstrations(
+        folder / PUBLIC_FILES[task], env, episodes=first + episodes, verbose=False
+    )
+    start = demos.episode_lengths[:first].sum()
+    kept = {
+        name: column[cut:]
+        for names, cut in ((ROW_FIELDS, start), (EPISODE_FIELDS, first))
+        for name in names
+        if (column := getattr(demos, name)) is not None
+    }
+    return replace(demos, **kept)
 
 
 def geometric_mean(ratios: Iterable[float]) -> float:

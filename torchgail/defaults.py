@@ -42,6 +42,7 @@ TRAITS = {
     "linear_reward": "a reward that is linear in its weights",
     "true_reward": "the environment's own reward",
     "encoder": "an encoder of your own",
+    "gail": "any algo but bc",
     "cloned": "algo=bc, a warm start or a prior",
     "demos": "recorded episodes",
     "paper": "preset=paper or preset=theorem",
@@ -63,14 +64,6 @@ class Formula(NamedTuple):
 
     def __str__(self) -> str:
         return self.text
-
-
-def with_data(few: float, many: float, halfway: int) -> Formula:
-    """Move smoothly from `few` to `many` as the demonstrations grow."""
-    return Formula(
-        f"from {few:g} to {many:g}, halfway at {halfway:,} demonstrated steps",
-        lambda sizes: round(many + (few - many) * halfway / (halfway + sizes.demonstrated), 5),
-    )
 
 
 class Option:
@@ -100,9 +93,15 @@ FULL_REPLAY = Formula(
     f"1000, or what fits in {REPLAY_BYTES // 2**20} MiB",
     lambda x: max(1, min(1000, REPLAY_BYTES // (x.settled["sampling.steps"] * x.step_bytes))),
 )
-ENOUGH_EPOCHS = Formula(
+FULL_CLONING = Formula(
     "enough for 1,000 batches, and at least 5",
-    lambda x: max(5, math.ceil(1000 / math.ceil(x.demonstrated / x.settled["cloning.batch"] or 1))),
+    lambda x: max(5, math.ceil(1000 / math.ceil(x.demonstrated / x.settled["cloning.batch"]))),
+)
+# A start that has memorised a few steps is so sure of itself that the policy step barely moves it.
+BRIEF_CLONING = Formula("the same, but at most 150", lambda x: min(150, FULL_CLONING.value(x)))
+GROWING_PRIOR = Formula(
+    "5 n^2/(n^2 + 1500^2) for n demonstrated steps",
+    lambda x: round(5 * x.demonstrated**2 / (x.demonstrated**2 + 1500**2), 6),
 )
 HALF_NEWTON = Formula("1/(2 mu)", lambda x: 0.5 / x.settled.get("regularizer.mu", 1.0))
 PPG, FWPG, NPG = "algo=ppg", "algo=fwpg", "algo=npg"
@@ -126,7 +125,7 @@ OPTIONS: dict[str, Option] = {
     "warm_start": Option(
         FLAG, False, {"paper": False, "ready_policy": False, "continuous demos": True}
     ),
-    "prior": Option(NON_NEGATIVE, 0.0, {"paper": 0.0, "continuous demos": with_data(0, 1, 4000)}),
+    "prior": Option(NON_NEGATIVE, 0.0, {"paper": 0.0, "continuous demos": GROWING_PRIOR}),
     # The kinds of the parts.
     "policy": Option(
         one_of("direct", "softmax", "mlp"),
@@ -154,9 +153,10 @@ OPTIONS: dict[str, Option] = {
         0.5,
         {
             "theorem": THEOREM,
-            f"paper table {PPG}": 0.003,
+            f"paper table {PPG}": 0.004,
             f"paper table {FWPG}": 0.02,
-            "paper table": 0.05,
+            f"paper table {NPG}": 0.15,
+            "paper table": 0.1,
             f"table {PPG}": 1.0,
             f"table {FWPG}": 0.25,
             "table": 2.0,
@@ -176,8 +176,12 @@ OPTIONS: dict[str, Option] = {
     "algo.averaging": Option(BELOW_ONE, 0.0, {"paper": 0.0, "q=estq": 0.9}, only="table"),
     "algo.entropy": Option(NON_NEGATIVE, 0.0),
     "algo.solver": Option(one_of("cg", "sa"), "cg", {"paper": "sa"}),
-    "algo.solver_steps": Option(BATCH, 10, {"paper": 32, "table": 3}),
-    "algo.solver_step_size": Option(STEP_SIZE, 1.0, {"theorem": THEOREM}, only="algo.solver=sa"),
+    "algo.solver_steps": Option(
+        BATCH, 10, {"theorem": 32, "paper table": 64, "paper": 32, "table": 3}
+    ),
+    "algo.solver_step_size": Option(
+        STEP_SIZE, 1.0, {"theorem": THEOREM, "paper table": 2.0}, only="algo.solver=sa"
+    ),
     "algo.damping": Option(POSITIVE, 1e-3, {"theorem": 1e-2, "paper": 1e-3, "table": 1e-7}),
     "algo.max_kl": Option(LIMIT, 0.05, {"paper": math.inf, "table": math.inf}),
     # The reward step.
@@ -227,7 +231,9 @@ OPTIONS: dict[str, Option] = {
     "regularizer.smoothness": Option(NON_NEGATIVE, 1.0, only="continuous"),
     # Experience, and Q.
     "sampling.steps": Option(
-        at_most(2**24), 256, {"large_model": 2**18, "model": 4096, "finite": 512}
+        at_most(2**24),
+        256,
+        {"large_model": 2**18, f"model preset=paper {NPG}": 2**16, "model": 4096, "finite": 512},
     ),
     "sampling.reward_batch": Option(
         at_most(2**24),
@@ -251,9 +257,11 @@ OPTIONS: dict[str, Option] = {
     "q.half_life": Option(LIMIT, 200.0, only="continuous"),
     "q.batch": Option(BATCH, 256, only="continuous"),
     # Cloning: the baseline, the warm start and the prior.
-    "cloning.rate": Option(POSITIVE, 5e-3, only="cloned network"),
+    "cloning.rate": Option(POSITIVE, 1e-2, only="cloned network"),
     "cloning.batch": Option(BATCH, 128, only="cloned network"),
-    "cloning.epochs": Option(COUNT, ENOUGH_EPOCHS, only="cloned network"),
+    "cloning.epochs": Option(
+        COUNT, FULL_CLONING, {"continuous gail": BRIEF_CLONING}, only="cloned network"
+    ),
     "cloning.held_out": Option(BELOW_ONE, 0.0, only="cloned network"),
 }
 

@@ -93,6 +93,12 @@ def test_truncations_restart_the_chain_and_never_absorb():
     assert not rollout.terminated.any()
 
 
+def test_exploration_replaces_that_share_of_actions_by_random_ones():
+    env, always_first = random_env(0), np.eye(2)[[0] * 4]
+    rollout = env_chain([env], problem_of(env)).play(policy_of(env, always_first), 4000, 0.3)
+    assert_mean_is(rollout.actions, 0.15)
+
+
 def test_without_restarts_only_the_end_of_an_episode_ends_a_chain():
     env = random_env(0, ending=0, max_steps=20)
     rollout = env_chain([env], problem_of(env), restarts=False).play(None, 60)

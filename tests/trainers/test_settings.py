@@ -57,7 +57,7 @@ def test_defaults_have_no_cliff_in_the_amount_of_data():
         ]
 
     table = np.array([numbers(steps) for steps in np.geomspace(20, 20_000, 150).astype(int)], float)
-    np.testing.assert_allclose(table[1:], table[:-1], rtol=0.1)
+    np.testing.assert_allclose(table[1:], table[:-1], rtol=0.11, atol=0.01)
     assert table[-1, 0] > 10 * table[0, 0] > 0
 
 

@@ -49,7 +49,7 @@ class Trainer(BaseTrainer):
         sampling: How much is sampled, and from where.
         cloning: How the warm start and the prior are cloned.
         warm_start: Start from behaviour cloning.
-        prior: λ in the term λ log π_clone that is added to Q.
+        prior: The weight of a pull towards the cloned policy, which also grows with its entropy.
         preset: `paper` runs Algorithms 1 to 3 as written, and `theorem` adds the theorems' steps.
         device: Where the networks run.
     """

@@ -200,6 +200,7 @@ def _traits(task: Task, asked: Settings) -> set[str]:
         "model" if task.uses_model else "no_model": True,
         "large_model": task.uses_model and states > LARGE_MODEL_STATES,
         "instance": task.is_instance,
+        "gail": asked.algo is not None,
         "encoder": asked.encoder is not None,
         "demos": isinstance(task.expert, Demonstrations),
         "true_reward": isinstance(asked.reward, TrueReward),

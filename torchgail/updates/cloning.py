@@ -18,10 +18,12 @@ from torchgail.sections import Cloning
 from torchgail.spaces import Array
 from torchgail.state import Stateful
 from torchgail.steps import ActionValues
+from torchgail.updates.policy_step import mean_entropy
 
 ROUND = 20  # The Adam steps between two looks at the result.
 PATIENCE = 10  # The rounds without a better held-out likelihood after which cloning stops.
 LAST_RATE = 0.05
+LEAST_DOUBT = 0.02
 PRIOR_FLOOR = 0.01  # The prior can make an action unlikely, but never rule it out.
 
 
@@ -119,7 +121,12 @@ class Cloner(Stateful):
 
 
 class ClonedPrior(Stateful):
-    """Adds λ log π_clone to Q, which leans each policy step towards the cloned actions."""
+    """Adds λh log(π_clone/π) to Q, the slope of −λh KL(π ‖ π_clone).
+
+    h is the clone's mean entropy, as a share of the most, plus `LEAST_DOUBT`. A reward that is
+    trained against the whole replay cannot hold a policy at the odds of a random expert, and the
+    clone can. A sure expert needs that less, and its clone's errors then only get in the way.
+    """
 
     saved = ("clone",)
 
@@ -130,5 +137,8 @@ class ClonedPrior(Stateful):
     def __call__(self, values: ActionValues) -> ActionValues:
         if self.clone is None:
             return values
-        leaning = (self.clone(values.inputs).exp() + PRIOR_FLOOR).log()
-        return values._replace(q_values=values.q_values + self.weight * leaning)
+        log_probs = self.clone(values.inputs)
+        doubt = mean_entropy(log_probs, values.weights) / math.log(max(log_probs.shape[1], 2))
+        ratio = (log_probs.exp() + PRIOR_FLOOR) / (values.log_probs.exp() + PRIOR_FLOOR)
+        leaning = self.weight * (doubt + LEAST_DOUBT) * ratio.log()
+        return values._replace(q_values=values.q_values + leaning)
