@@ -38,9 +38,9 @@ VARIANTS = {
 }
 UNTUNED = {
     "Blackjack-v1": "env.id=Blackjack-v1 eval.final_episodes=20000",
-    "MiniGrid-Empty-Random-6x6-v0": "env.id=minigrid:MiniGrid-Empty-Random-6x6-v0 iterations=160",
-    "Catch, in pixels": "env.id=untuned_envs:Catch-v0 iterations=160",
-    "Thermostat, unscaled": "env.id=untuned_envs:Thermostat-v0 iterations=160",
+    "MiniGrid-Empty-Random-6x6-v0": "env.id=minigrid:MiniGrid-Empty-Random-6x6-v0 iterations=80",
+    "Catch, in pixels": "env.id=untuned_envs:Catch-v0 iterations=80",
+    "Thermostat, unscaled": "env.id=untuned_envs:Thermostat-v0 iterations=80",
 }
 ABLATIONS = {
     "Defaults": "",

@@ -39,6 +39,10 @@ class SimplexStep(PolicyStep):
         """Return the next policy's probabilities at `values.inputs`, shape [n, actions]."""
         raise NotImplementedError
 
+    def fit_weights(self, values: ActionValues) -> Tensor:
+        """Return how much each state counts when a network is fitted, shape [n]."""
+        return values.weights
+
     def update(self, policy: Policy, values: ActionValues, step_size: float) -> None:
         target = self.target(values, step_size)
         if isinstance(policy, TablePolicy):
@@ -46,7 +50,7 @@ class SimplexStep(PolicyStep):
             return
         assert self.optimizer is not None
         rate = self.fit_rate * step_size / self.step_size
-        weights = values.weights.cpu().numpy().cumsum()
+        weights = self.fit_weights(values).cpu().numpy().cumsum()
         with training(policy):
             for _ in range(self.fit_steps):
                 points = self.problem.rng.random(self.batch) * weights[-1]
@@ -103,6 +107,11 @@ class FWPG(GradientStep):
 
     def target(self, values: ActionValues, step_size: float) -> Tensor:
         return frank_wolfe_step(values.log_probs.exp(), self.gradient(values), step_size)
+
+    def fit_weights(self, values: ActionValues) -> Tensor:
+        """Count a state by the lead of its best action, since a narrow one is mostly noise."""
+        best = values.q_values.topk(min(2, values.q_values.shape[1])).values
+        return values.weights * (best[:, 0] - best[:, -1])
 
 
 @dataclass(kw_only=True, eq=False)
