@@ -44,7 +44,7 @@ hydra:
       Train a policy from demonstrations.
 
         torchgail train algo=npg env=cartpole seed=3
-        torchgail train env.id=my_pkg:Maze-v0 +env.kwargs.size=9 demos.path=maze.npz
+        torchgail train env.id=my_pkg:Maze-v0 env.kwargs.size=9 demos.path=maze.npz
         torchgail train resume=outputs/RUN
         torchgail train -m algo=ppg,fwpg,trpo,npg seed=0,1,2
 

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from torchgail.cli.checks import KEYS
 from torchgail.cli.config import flatten
+from torchgail.defaults import OPTIONS
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted((ROOT / "docs").glob("*.md"))
@@ -37,7 +39,9 @@ def test_a_pages_examples_run_in_order_in_an_empty_folder(page, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES], ids=lambda page: page.name
+)
 def test_links_lead_to_a_file_and_a_heading(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page
@@ -49,9 +53,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 def test_every_config_key_is_documented():
     keys = set(flatten(yaml.safe_load((ROOT / "conf/config.yaml").read_text())))
-    for group in ("algo", "policy", "reward", "regularizer", "q"):
-        for file in (ROOT / "conf" / group).glob("*.yaml"):
-            keys |= {f"{group}.{key}" for key in yaml.safe_load(file.read_text())}
+    keys |= {*OPTIONS, *KEYS}
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    own = [key for key in keys if not re.search("^hydra|defaults$|_target_$", key)]
+    own = [key for key in keys if not re.search("^hydra|defaults$", key)]
     assert [key for key in own if f"`{key}`" not in manual] == []

@@ -1,5 +1,6 @@
 """Every setting of a run, resolved by one pure function from the table of defaults."""
 
+import copy
 import difflib
 import inspect
 import math
@@ -122,7 +123,9 @@ def resolve(task: Task, asked: Settings, *, ready_policy: bool = False) -> Setti
         instance_of(kind)(section, part)
         keys = option_keys(section, part)
         names = sorted(keys, key=lambda name: list(OPTIONS).index(keys[name]))
-        return replace(part, **{name: value(keys[name], getattr(part, name)) for name in names})
+        whole = copy.copy(part)  # A user's class may have any constructor.
+        vars(whole).update({name: value(keys[name], getattr(part, name)) for name in names})
+        return whole
 
     def chosen(section: str, given: Any) -> Any:
         """Turn a name, or options for the default kind, into a function that makes it."""
