@@ -1,6 +1,7 @@
 # The options and their defaults are in torchgail/defaults.py, which `--help` prints. A run folder's
 # config.yaml shows the values that they took.
 defaults:
+  - keys  # A null for each option, which torchgail/cli/overrides.py declares.
   - _self_
   - algo: trpo
   - policy: auto
@@ -13,13 +14,6 @@ defaults:
   - override hydra/hydra_logging: none
 
 threads: 1
-encoder: {}
-demos: {}
-ascent: {}
-sampling: {}
-cloning: {}
-eval: {}
-checkpoint: {}
 log:
   progress: true
   pictures: true

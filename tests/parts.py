@@ -57,7 +57,8 @@ def policy_of(env, probs, kind=torchgail.DirectPolicy):
 def reward_of(env, pair_rewards):
     reward = torchgail.TableReward(torchgail.Spaces.of(env))
     values = torch.from_numpy(pair_rewards)
-    reward.load_state_dict({"weight": values[:-1].view_as(reward.weight), "absorbing": values[-1:]})
+    reward.weight.data.copy_(values[:-1].view_as(reward.weight))
+    reward.absorbing.data.copy_(values[-1:])
     return reward
 
 
@@ -98,6 +99,8 @@ def tiny_trainer(env, expert, algo="trpo", **options):
     is_continuous = not torchgail.Spaces.of(instance).num_states
     if instance is not env and (options.get("q") == "critic" or not has_model(instance)):
         sampling["chains"] = 3
+    if not is_continuous and (options.get("q") == "critic" or not has_model(instance)):
+        del sampling["reward_batch"]
     if is_continuous:
         sampling["random_steps"] = 48
         if options.get("warm_start", True) or options.get("prior", 1):

@@ -34,6 +34,7 @@ TRAITS = {
     "model": "a transition model",
     "large_model": "a model of thousands of states",
     "no_model": "training without a transition model",
+    "batches": "a transition model or a continuous observation space",
     "instance": "an environment passed as an instance",
     "table": "a table policy",
     "network": "a network policy",
@@ -61,9 +62,6 @@ class Sizes(NamedTuple):
 class Formula(NamedTuple):
     text: str
     value: Callable[[Sizes], Any]
-
-    def __str__(self) -> str:
-        return self.text
 
 
 class Option:
@@ -238,7 +236,8 @@ OPTIONS: dict[str, Option] = {
     "sampling.reward_batch": Option(
         at_most(2**24),
         128,
-        {"large_model": 2**18, "model preset=paper": 16384, "model": 4096, "finite": 256},
+        {"large_model": 2**18, "model preset=paper": 16384, "model": 4096},
+        only="batches",
     ),
     "sampling.gradients": Option(one_of("sampled", "exact"), "sampled"),
     "sampling.chains": Option(at_most(2**14), 16, {"instance": 1, "finite": 4}, only="no_model"),
@@ -288,9 +287,11 @@ def settle(key: str, given: Any, traits: Collection[str], sizes: Sizes | None = 
 
 def describe(keys: Iterable[str]) -> str:
     """List these options with their defaults, for `--help` and docstrings."""
-    lines = (f"{key:<24}{OPTIONS[key]}" for key in keys)
-    return "\n".join(textwrap.fill(line, 96, subsequent_indent=" " * 24) for line in lines)
+    lines = (f"{key:<26}{OPTIONS[key]}" for key in keys)
+    return "\n".join(textwrap.fill(line, 96, subsequent_indent=" " * 26) for line in lines)
 
 
 def _shown(value: Any) -> str:
-    return str(list(value) if isinstance(value, tuple) else value).lower().replace("mib", "MiB")
+    if isinstance(value, Formula):
+        return value.text
+    return str(list(value) if isinstance(value, tuple) else value).lower()

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 from torchgail.defaults import OPTIONS, describe
@@ -11,8 +11,12 @@ AUTO: Any = None
 
 
 def option_keys(section: str, part: Any) -> dict[str, str]:
-    """Map a dataclass's fields that are in the table of defaults to their keys there."""
-    keys = {field.name: f"{section}.{field.name}" for field in fields(part)}
+    """Map a part's options to their keys in the table of defaults. A user's own have none."""
+    lineage = (part if isinstance(part, type) else type(part)).__mro__
+    ours = (
+        kind for kind in lineage if kind.__module__.startswith("torchgail.") and is_dataclass(kind)
+    )
+    keys = {field.name: f"{section}.{field.name}" for kind in ours for field in fields(kind)}
     return {name: key for name, key in keys.items() if key in OPTIONS}
 
 

@@ -117,8 +117,8 @@ def test_measuring_without_a_model_leaves_the_random_stream_alone(reward):
     trainer = torchgail.TRPOTrainer(
         gym.make("CartPole-v1"), demos, reward=reward, regularizer=regularizer
     )
-    state, found = trainer.rng, measure_assumptions(trainer).to_dict()
-    assert trainer.rng == state
+    state, found = trainer.rng.bit_generator.state, measure_assumptions(trainer).to_dict()
+    assert trainer.rng.bit_generator.state == state
     assert json.loads(json.dumps(found, allow_nan=False)) == found
     assert found["assumption_2"] == ("estimated" if reward == "mlp" else "proved")
 

@@ -49,6 +49,7 @@ def assert_same_run(shell, one, other):
     [
         "log.gap=true reward=table",
         "env=cartpole demos.path=demos.npz sampling.steps=64",
+        "env=cartpole demos.path=demos.npz regularizer=concave reward.hidden=[2] cloning.epochs=1",
         "preset=theorem reward=table algo=npg ascent.steps=2",
     ],
 )

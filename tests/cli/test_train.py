@@ -156,6 +156,8 @@ def test_own_parts_come_from_the_working_directory(shell, monkeypatch):
         ("sampling.steps=1e11", "sampling.steps is"),
         ("sampling.steps=100000000000", "16,777,216"),
         ("policy=mlp policy.hidden=[100000,100000]", "past the limit"),
+        ("algo=bc ascent.stepz=3", "Did you mean ascent.steps?"),
+        ("algo=bc q.trase=1", "Did you mean q.trace?"),
         ("seed=[1", "quotes and brackets"),
         ("env.id=Nowhere-v0", "Nowhere-v0"),
         ("env.id=Pendulum-v1", "Discrete actions"),
@@ -187,6 +189,18 @@ def test_the_reward_step_takes_your_objective_and_optimiser_by_name(shell):
     shell.train("run", "ascent.objective=mine.flat ascent.optimizer=torch.optim.SGD reward=table")
     shell.ok("train resume=run iterations=5")
     assert not torchgail.load_reward("run").table().any()
+
+
+def test_hydras_own_features_see_the_keys(shell):
+    Path("my/experiment").mkdir(parents=True)
+    Path("my/experiment/short.yaml").write_text("# @package _global_\niterations: 2")
+    Path("my/experiment/shorter.yaml").write_text("# @package _global_\niterations: 1")
+    Path("my/mine.yaml").write_text("defaults: [config, experiment: short]")
+    shell.ok(
+        "train --config-dir my --config-name mine experiment=shorter seed=3 "
+        "hydra.run.dir=${hydra.job.override_dirname}"
+    )
+    assert shell.result("experiment=shorter,seed=3")["iterations"] == 1
 
 
 def test_an_environment_without_an_expert_points_to_recording(shell):

@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.parts import builtin_demos, tiny_trainer
 from torchgail import NetworkPolicy, NetworkReward, load_demonstrations, load_policy, load_reward
@@ -67,21 +68,52 @@ def test_released_demonstrations_open_whole(name, env_id, summary):
     assert (demos.num_episodes, len(demos), demos.mean_return) == pytest.approx(summary)
 
 
-def make_trainer(env_id):
+def make_trainer(env_id, **options):
     if env_id == "FrozenLake-v1":
         return tiny_trainer(env_id, [1] * 16, policy="direct", reward="mlp", q="exact")
     modules = {
         "policy": lambda spaces: NetworkPolicy(spaces, hidden=[4]),
         "reward": lambda spaces: NetworkReward(spaces, hidden=[4]),
     }
-    return tiny_trainer(env_id, builtin_demos(env_id, episodes=1), **modules)
+    return tiny_trainer(env_id, builtin_demos(env_id, episodes=1), **modules, **options)
 
 
-@pytest.mark.parametrize("env_id", OBSERVATIONS)
-def test_training_goes_on_in_python_from_a_checkpoint_of_version_1(env_id):
-    trainer, observation, folder = make_trainer(env_id), OBSERVATIONS[env_id], FOLDER / "1" / env_id
+@pytest.mark.parametrize(
+    ("env_id", "options"),
+    [("FrozenLake-v1", {}), ("CartPole-v1", {}), ("CartPole-v1", {"sampling": None})],
+)
+def test_training_goes_on_in_python_from_a_checkpoint_of_version_1(env_id, options):
+    trainer, observation, folder = (
+        make_trainer(env_id, **options),
+        OBSERVATIONS[env_id],
+        FOLDER / "1" / env_id,
+    )
     trainer.load_checkpoint(folder / "checkpoint.pt")
     found = [*trainer.policy.probs([observation])[0], trainer.reward.predict(observation, 1)]
     assert found == pytest.approx(json.loads((folder / "outputs.json").read_text()), abs=1e-6)
     assert outputs(folder, observation)[:-1] == pytest.approx(found)
     assert trainer.step().iteration == 4
+
+
+def test_a_run_of_version_1_that_never_began_keeps_what_was_asked_for(shell):
+    config = yaml.safe_load((FOLDER / "1/tuple/config.yaml").read_text())
+    for name in ("policy", "reward", "regularizer", "q", "ascent"):
+        config[name] = dict.fromkeys(config[name])
+    config["sampling"] = {"steps": 32, "chains": 2, "memory": None}
+    config["algo"] = {"_target_": "torchgail.PPG", "averaging": 0.5, "batch": None}
+    shutil.copy(FOLDER / "1/blackjack.npz", ".")
+    Path("run").mkdir()
+    Path("run/config.yaml").write_text(yaml.safe_dump(config))
+    shell.ok("train resume=run")
+    taken = yaml.safe_load(Path("run/config.yaml").read_text())
+    assert (taken["sampling"]["chains"], taken["algo"]["averaging"]) == (2, 0.5)
+
+
+def test_repeating_a_sweep_of_version_1_finds_its_runs(shell):
+    shutil.copytree(FOLDER / "1/network", "sweep/0")
+    typed = (
+        "log.pictures=false eval.final_episodes=2 eval.episodes=1 log.progress=false iterations=3 "
+        "env=acrobot demos.path=acrobot.npz policy.hidden=[8] reward.hidden=[8] sampling.steps=64 "
+        "sampling.chains=2 sampling.batched=false"
+    )
+    assert "already finished" in shell.ok(f"train -m {typed} hydra.sweep.dir=sweep")

@@ -42,6 +42,19 @@ def test_a_checkpoint_is_written_whenever_train_returns(tmp_path):
     assert other.iteration == 3
 
 
+def test_your_callback_keeps_what_it_names_in_saved(tmp_path):
+    class Dice:
+        saved = ("rng",)
+
+        def __init__(self):
+            self.rng = np.random.default_rng()
+
+    first, second = Dice(), Dice()
+    Checkpoint(tmp_path / "saved", callbacks=[first]).save(trainer := lake_trainer())
+    Checkpoint(tmp_path / "saved", callbacks=[second]).load(trainer)
+    assert first.rng.random() == second.rng.random()
+
+
 def test_the_expert_is_at_no_distance_from_itself_or_its_episodes():
     env = gym.make("CliffWalking-v1")
     expert = torchgail.builtin_expert(env)

@@ -57,9 +57,10 @@ def test_resuming_gives_identical_weights_and_statistics(setup, algo, path):
     assert_same_weights(original, resumed)
 
 
+@pytest.mark.parametrize("algo", ["trpo", "ppg"])
 @pytest.mark.parametrize("setup", SETUPS)
-def test_a_checkpoint_from_before_the_first_step_rewinds_a_trainer(setup, path):
-    original, resumed = resume(SETUPS[setup], path, iterations=0)
+def test_a_checkpoint_from_before_the_first_step_rewinds_a_trainer(setup, algo, path):
+    original, resumed = resume(partial(SETUPS[setup], algo=algo), path, iterations=0)
     original.train(1).load_checkpoint(path)
     assert_same_weights(original.train(2), resumed.train(2))
 
@@ -130,10 +131,13 @@ def long_pole():
         ),
         (LAKE, partial(LAKE, ascent=RewardAscent(objective="logistic"))),
         (partial(LAKE, regularizer=L2(mu=1.0)), partial(LAKE, regularizer=L2(mu=2.0))),
+        (POLE, partial(POLE, ascent=RewardAscent(calibrate_endings=False))),
+        (LAKE, partial(LAKE, weight_averaging=0.9)),
     ],
     ids=[
         *("algo", "gamma", "reward", "q", "env", "batched-chains", "gymnasium-chains"),
         *("table", "physics", "expert", "demonstrations", "objective", "regulariser"),
+        *("endings", "averaging"),
     ],
 )
 def test_a_checkpoint_of_other_settings_is_refused(writer, reader, path):

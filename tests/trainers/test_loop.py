@@ -149,6 +149,7 @@ def test_the_builtin_expert_is_found_from_an_id_too():
     [
         ("MountainCar-v0", lambda env: RescaleObservation(env, np.float32(-1), np.float32(1))),
         ("MountainCar-v0", lambda env: TransformObservation(env, np.negative, None)),
+        ("MountainCar-v0", lambda env: TransformObservation(env, lambda x: x.clip(max=0.02), None)),
         ("FrozenLake-v1", lambda env: TransformAction(env, lambda action: 3 - action, None)),
     ],
 )

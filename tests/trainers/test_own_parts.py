@@ -108,6 +108,43 @@ def test_your_modules_are_in_training_mode_for_their_own_steps_and_no_longer(alg
     assert torch.linalg.matrix_norm(layers[1].weight, 2).item() == pytest.approx(1, abs=0.1)
 
 
+def test_training_mode_leaves_frozen_parts_alone_and_a_reward_with_dropout_at_zero():
+    ascent = torchgail.RewardAscent(steps=1)
+    assert (
+        tiny_trainer("CartPole-v1", DEMOS, reward=own_network, ascent=ascent).step().reward_size
+        == 0
+    )
+    trainer = tiny_trainer("CartPole-v1", DEMOS, reward="linear", encoder=normalised_network).train(
+        1
+    )
+    assert trainer.reward.encoder[0].running_var.tolist() == [1] * 4
+
+
+def test_a_module_that_you_pass_ready_made_is_not_cloned_over():
+    before = weights_of(network := own_network())
+    tiny_trainer("CartPole-v1", DEMOS, policy=network)
+    np.testing.assert_array_equal(weights_of(network), before)
+
+
+def test_your_parts_may_have_any_constructor_and_any_names_for_their_options():
+    class Still(torchgail.SimplexStep):
+        def __init__(self, share):
+            self.share = share
+
+        def target(self, values, step_size):
+            return values.log_probs.exp() * self.share
+
+    @dataclass(kw_only=True, eq=False)
+    class Floor(torchgail.Regularizer):
+        noise: float = -1.0
+
+        def penalty(self, point):
+            return -self.noise * point.values.square().sum()
+
+    trainer = torchgail.Trainer("FrozenLake-v1", LAKE_EXPERT, Still(1.0), regularizer=Floor())
+    assert trainer.step().kl == pytest.approx(0)
+
+
 class Attending(nn.Module):
     def __init__(self):
         super().__init__()

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from torchgail.cli.checks import CLASS_SECTIONS, TRAINER_KEYS
-from torchgail.cli.config import Config, given
+from torchgail.cli.config import Config, given, suggest
 from torchgail.cli.imports import import_object
-from torchgail.defaults import usual
+from torchgail.defaults import OPTIONS, usual
 from torchgail.demos.loading import load_demonstrations
 from torchgail.demos.recording import record_demonstrations
 from torchgail.environments import EnvSource, make_env
@@ -46,7 +46,7 @@ def env_source(section: Config) -> EnvSource:
                 if not np.array_equal(grid, getattr(other.unwrapped, "desc", [])):
                     raise InputError(
                         f"{env_id} draws a new map each time it is made, so the expert's and the "
-                        "learner's would differ. Give one, as in +env.kwargs.desc=[SFF,FHF,FFG]."
+                        "learner's would differ. Give one, as in env.kwargs.desc=[SFF,FHF,FFG]."
                     )
     return source
 
@@ -77,17 +77,15 @@ def build_trainer(config: Config, source: EnvSource, expert: Any) -> AnyTrainer:
         raise InputError("algo._target_ is not set. Choose an algo, such as algo=trpo.")
     if given(config["encoder"]) and "_target_" not in given(config["encoder"]):
         raise InputError("encoder has options but no class. Set encoder._target_=module.Class.")
-    arguments = given(config, *TRAINER_KEYS)
-    if import_object("algo._target_", algo["_target_"]) is not BCTrainer:
-        arguments |= {name: configured(name, config[name]) for name in CLASS_SECTIONS}
-        return Trainer(source, expert, arguments.pop("algo"), **arguments)
-    if len(algo) > 1:
+    is_cloning = import_object("algo._target_", algo["_target_"]) is BCTrainer
+    if is_cloning and len(algo) > 1:
         raise InputError("algo=bc has no algo.* keys. Its options are under cloning.")
+    arguments = given(config, *TRAINER_KEYS)
+    arguments |= {name: configured(name, config[name]) for name in CLASS_SECTIONS if name != "algo"}
+    if not is_cloning:
+        return Trainer(source, expert, configured("algo", algo), **arguments)
     # Cloning ignores GAIL's own settings, so that one sweep can cover both.
     accepted = inspect.signature(BCTrainer).parameters
-    arguments |= {
-        name: configured(name, config[name]) for name in CLASS_SECTIONS if name in accepted
-    }
     return BCTrainer(source, expert, **{k: v for k, v in arguments.items() if k in accepted})
 
 
@@ -100,6 +98,8 @@ def configured(name: str, section: Config) -> Any:
     if "_target_" in options:
         target = import_object(f"{name}._target_", options.pop("_target_"))
     elif (target := FIXED_CLASSES.get(name)) is None:
+        for key in {f"{name}.{option}" for option in options} - OPTIONS.keys():
+            raise InputError(f"There is no key {key}. {suggest(key, OPTIONS)}")
         return options or None
     make = with_options(name, target, options)
     return make if name in MODULES else make()

@@ -36,6 +36,10 @@ KEYS: dict[str, Check | None] = {
     **dict.fromkeys(["device", "env.id"], TEXT),
     "seed": WHOLE,
 }
+DECLARED_KEYS = [key for key in KEYS | OPTIONS if key not in (*SECTIONS, "preset")]
+DECLARED_KEYS += [
+    f"{name}._target_" for name in ("algo", "policy", "reward", "encoder", "regularizer", "q")
+]
 
 
 def key_help() -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from torchgail.cli.checks import check_config
 from torchgail.cli.config import Config, flatten, given
 from torchgail.cli.imports import working_in
+from torchgail.cli.migration import untuned_request
 from torchgail.cli.run_folder import FORMAT_VERSION, RunFolder, write_text
 from torchgail.cli.summary import summarize
 from torchgail.errors import InputError, TorchgailError
@@ -74,7 +75,10 @@ def _start(request: Request) -> None:
     if folder.is_taken:
         # A sweep that is repeated, or a job that Slurm requeues, comes back to its own folder.
         earlier = folder.read_config() if request.is_sweep else None
-        if earlier is None or earlier["origin"]["requested"] != request.origin["requested"]:
+        if earlier is None or request.origin["requested"] not in (
+            earlier["origin"]["requested"],
+            untuned_request(earlier["origin"]),
+        ):
             raise InputError(
                 f"{folder.shown} already holds a run. Continue it with resume={folder.shown}, "
                 "or choose another folder."

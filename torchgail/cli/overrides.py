@@ -2,10 +2,13 @@
 
 from importlib.resources import files
 
+from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
+from omegaconf import OmegaConf
 
+from torchgail.cli.checks import DECLARED_KEYS, SECTIONS
 from torchgail.errors import InputError, import_extra
 
 LAUNCHERS = {"joblib": "joblib", "submitit": "slurm"}  # The extra that installs each.
@@ -31,11 +34,11 @@ def override_key(override: str) -> str:
 
 
 def hydra_arguments(argv: list[str]) -> tuple[list[str], list[str]]:
-    """Return the arguments as Hydra is to get them, and the keys that are swept.
-
-    The options live in the table of defaults and not in YAML, so each gets Hydra's `++`.
-    """
-    groups = {entry.name for entry in files("torchgail.conf").iterdir() if entry.is_dir()}
+    """Declare the keys to Hydra. Returns the arguments as it is to get them, and the swept keys."""
+    nulls = OmegaConf.from_dotlist([f"{key}=null" for key in DECLARED_KEYS])
+    ConfigStore.instance().store("keys", nulls)
+    groups = [entry.name for entry in files("torchgail.conf").iterdir() if entry.is_dir()]
+    has_own_configs = any(x.startswith(("--config-", "-c")) for x in argv)
     is_sweep = any(x in SWEEP_FLAGS or x.upper() == "HYDRA.MODE=MULTIRUN" for x in argv)
     arguments, swept = [], []
     for previous, argument in zip(["", *argv], argv, strict=False):
@@ -50,9 +53,11 @@ def hydra_arguments(argv: list[str]) -> tuple[list[str], list[str]]:
                     "as [a,b]."
                 )
             swept += [key] * override.is_sweep_override()
-            is_option = key not in groups and "/" not in key and not key.startswith("hydra.")
-            if is_option and argument[0] not in "+~":
-                argument = f"++{argument}"
+            is_known = (
+                key in (*DECLARED_KEYS, *SECTIONS, *groups) or "/" in key or argument[0] in "+~"
+            )
+            if not (is_known or key.startswith("hydra.") or (has_own_configs and "." not in key)):
+                argument = f"++{argument}"  # Your own class's option, or a slip for us to name.
         arguments.append(argument)
     # Hydra refuses a sweep's flag between two overrides.
     return sorted(arguments, key=lambda argument: argument not in SWEEP_FLAGS), swept

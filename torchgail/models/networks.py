@@ -230,6 +230,9 @@ def drawn_seed(rng: np.random.Generator) -> int:
 def training(module: nn.Module) -> Iterator[None]:
     """Use training mode for gradient steps alone, so that π and r never depend on their batch."""
     module.train()
+    for part in module.modules():  # A frozen part keeps its batch statistics too.
+        if {weight.requires_grad for weight in part.parameters()} == {False}:
+            part.eval()
     try:
         yield
     finally:

@@ -79,6 +79,7 @@ class Concave(L2):
     `reward_curvature`, L_r, becomes the reward's bound, or failing that an estimate.
     """
 
+    saved = ("reward_curvature",)
     reward_curvature = 0.0
 
     @property

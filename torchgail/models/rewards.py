@@ -64,9 +64,8 @@ class Reward(SavedModule):
         """Return the absorbing state's reward if each action terminates, shape [n, actions]."""
         score = self.ending_score(next_inputs)[:, None]
         if self.spaces.num_states:
-            return score + self.ending_doubt[inputs, None] * (self.forward(inputs) - score).clamp(
-                max=0
-            )
+            shortfall: Tensor = (self.forward(inputs) - score).clamp(max=0)
+            return score + self.ending_doubt[inputs, None] * shortfall
         return (self.ending_level + self.ending_trust * score).expand(-1, self.spaces.num_actions)
 
     def paid(self, true_rewards: Array) -> Array:
@@ -243,7 +242,11 @@ class FromZero(nn.Module):
         self.initial = copy.deepcopy(network).requires_grad_(False)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        change: Tensor = self.network(inputs) - self.initial(inputs)
+        for copied, part in zip(self.initial.modules(), self.network.modules(), strict=True):
+            copied.training = part.training
+        with torch.random.fork_rng([inputs.device] * inputs.is_cuda, enabled=self.training):
+            start: Tensor = self.initial(inputs)  # It drops the same units as the network will.
+        change: Tensor = self.network(inputs) - start
         return change
 
 

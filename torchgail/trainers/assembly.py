@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -35,7 +34,7 @@ from torchgail.rollouts.transitions import Transitions, has_restarts
 from torchgail.sections import Critic, EstQ, ExactQ
 from torchgail.spaces import Spaces, env_name, one_line
 from torchgail.trainers.experts import Expert, episode_length, prepare_expert
-from torchgail.trainers.settings import Settings, Task, resolve
+from torchgail.trainers.settings import Settings, Task, is_built_in, resolve
 from torchgail.updates.cloning import ClonedPrior, Cloner
 from torchgail.updates.endings import EndingDoubt, EndingLevel, rarity
 
@@ -65,13 +64,14 @@ def define_problem(
         expert = prepare_expert(expert, env, spaces, rng, as_table=model is not None)
     made: dict[str, Any] = {}
     for name in ("encoder", "policy", "reward"):
-        if not isinstance(given := getattr(asked, name), str | Mapping | None):
+        if not is_built_in(given := getattr(asked, name)):
             with seeded_torch(drawn_seed(rng)):
                 made[name] = make_module(given, spaces=spaces, encoder=made.get("encoder"))
     task = Task(
         spaces, expert, episode_length(expert, env, model), model is not None, source is env
     )
-    settings = resolve(task, replace(asked, **made), ready_policy=isinstance(asked.policy, Policy))
+    is_ready = isinstance(asked.policy, nn.Module) or isinstance(made.get("policy"), Policy)
+    settings = resolve(task, replace(asked, **made), ready_policy=is_ready)
     return Problem(spaces=spaces, gamma=settings.gamma, device=device, rng=rng), settings, expert
 
 

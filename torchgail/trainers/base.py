@@ -72,17 +72,8 @@ class BaseTrainer(Stateful):
 
     def _adopt(self, problem: Problem, settings: Settings, expert: Any) -> None:
         self.problem, self.settings, self.expert_data = problem, settings, expert
-        self.iterations = settings.iterations
+        self.iterations, self.rng = settings.iterations, problem.rng
         self.identity = {"gamma": problem.gamma, "expert": expert_checksum(expert)}
-
-    @property
-    def rng(self) -> Any:
-        """The state of the random stream."""
-        return self.problem.rng.bit_generator.state
-
-    @rng.setter
-    def rng(self, state: Any) -> None:
-        self.problem.rng.bit_generator.state = state
 
     @property
     def has_converged(self) -> bool:
@@ -142,7 +133,7 @@ class BaseTrainer(Stateful):
     @contextmanager
     def _stepping(self) -> Iterator[None]:
         """Time an iteration. Dropout and users' parts draw from torch, so seed that too."""
-        seed = (self.rng["state"]["state"] + self.iteration) % 2**63
+        seed = (self.rng.bit_generator.state["state"]["state"] + self.iteration) % 2**63
         with self._clock(), torch.enable_grad(), seeded_torch(seed, self.problem.device):
             yield
 

@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from torchgail.errors import InputError
 from torchgail.options import COUNT
+from torchgail.state import has_state, loaded, state_of
 from torchgail.trainers.base import BaseTrainer, StepStats
 
 
@@ -71,7 +72,7 @@ class Checkpoint:
         self, path: str | Path, every: int | None = None, callbacks: Iterable[Any] = ()
     ) -> None:
         self.path, self.every = Path(path), checked_every(every)
-        self.callbacks = [callback for callback in callbacks if hasattr(callback, "state_dict")]
+        self.callbacks = [callback for callback in callbacks if has_state(callback)]
         self.last_saved = time.monotonic()
 
     def __call__(self, trainer: BaseTrainer, stats: StepStats) -> None:
@@ -80,7 +81,7 @@ class Checkpoint:
             self.save(trainer)
 
     def save(self, trainer: BaseTrainer) -> None:
-        trainer.save_checkpoint(self.path, [callback.state_dict() for callback in self.callbacks])
+        trainer.save_checkpoint(self.path, [state_of(callback) for callback in self.callbacks])
         self.last_saved = time.monotonic()
 
     def load(self, trainer: BaseTrainer) -> None:
@@ -88,7 +89,7 @@ class Checkpoint:
         states = trainer.load_checkpoint(self.path) or []
         try:
             for callback, state in zip(self.callbacks, states, strict=True):
-                callback.load_state_dict(state)
+                loaded(callback, state)
         except (KeyError, ValueError) as error:
             if isinstance(error, InputError):
                 raise

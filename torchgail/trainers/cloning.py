@@ -63,7 +63,7 @@ class BCTrainer(BaseTrainer):
         with self._stepping(), torch.no_grad():
             inputs, targets = self.cloner.batch(slice(None, None, stride))
             before = self.policy(inputs)
-            self.cloner.improve()
+            self.cloner.improve(is_last=self.iteration + 1 == self.iterations)
             after, weights = self.policy(inputs), torch.ones_like(before[:, 0])
         if not after.isfinite().all():
             raise DivergenceError("Cloning gave NaN or infinity. Lower cloning.rate.")

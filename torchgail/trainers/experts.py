@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from torchgail.demos.demonstrations import Demonstrations
-from torchgail.demos.recording import record_demonstrations
+from torchgail.demos.recording import play_episodes, record_demonstrations
 from torchgail.demos.validation import check_demonstrations
 from torchgail.environments import (
     FALLBACK_TIME_LIMIT,
@@ -45,7 +45,7 @@ def builtin_expert(env: EnvSource) -> Policy | Callable[[Any], int] | None:
         if model is None
         else table_policy(Spaces.of(core), plan(model))
     )
-    if expert is not None and not (is_unmodified(env) or _behaves_like(env, core)):
+    if expert is not None and not (is_unmodified(env) or _suits(expert, env)):
         raise InputError(
             f"The built-in expert is for {env_name(env)} as it is, but its wrappers change the "
             "observations or the actions. Record an expert of your own, or use train_expert."
@@ -53,9 +53,16 @@ def builtin_expert(env: EnvSource) -> Policy | Callable[[Any], int] | None:
     return expert
 
 
-def _behaves_like(env: Env, core: Env) -> bool:
-    spaces = [(each.observation_space, each.action_space) for each in (env, core)]
-    return spaces[0] == spaces[1] and are_alike(probe(env)[0], probe(core)[0])
+def _suits(expert: Any, env: Env) -> bool:
+    """Tell whether the wrappers change nothing, in random play or in an episode of the expert's."""
+    core, own_rng = env.unwrapped, env.np_random
+    if (env.observation_space, env.action_space) != (core.observation_space, core.action_space):
+        return False
+    wrapped, bare = (next(play_episodes(expert, each)).observations for each in (env, core))
+    env.np_random = own_rng
+    return np.array_equal(wrapped[: len(bare)], bare[: len(wrapped)]) and are_alike(
+        probe(env)[0], probe(core)[0]
+    )
 
 
 def table_policy(spaces: Spaces, table: Any) -> Policy:

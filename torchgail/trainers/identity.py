@@ -37,7 +37,9 @@ def objective_identity(settings: Settings) -> dict[str, Any]:
         "regularizer": [type(settings.regularizer).__name__, settings.options("regularizer")],
         "entropy weight": settings.algo.entropy_weight,
         "prior": settings.prior,
-        "q": type(settings.q).__name__,
+        "q": [type(settings.q).__name__, settings.options("q").get("horizon")],
+        "calibration of endings": ascent.get("calibrate_endings"),
+        "averaging of weights": bool(settings.algo.weight_averaging),
         "replay": [settings.sampling.chains, settings.sampling.restarts],
     }
 

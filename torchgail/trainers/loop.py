@@ -124,11 +124,8 @@ class Trainer(BaseTrainer):
 
     @property
     def env_steps(self) -> int:
-        return (
-            self.probe_steps
-            + self.dynamics.env_steps
-            + (self.expert.env_steps if self.expert else 0)
-        )
+        expert_steps = self.expert.env_steps if self.expert else 0
+        return self.probe_steps + expert_steps + self.dynamics.env_steps
 
     def step(self) -> StepStats:
         """Run one outer iteration: K steps on the reward, then one on the policy."""
@@ -145,7 +142,7 @@ class Trainer(BaseTrainer):
     def objective(self) -> Objective:
         """Return F on a copy of the reward, for measurements that leave training alone."""
         origin = self.ascent.origin if isinstance(self.ascent, Ascent) else None
-        return self._objective(self.settings.regularizer, origin)
+        return self._objective(self.regularizer, origin)
 
     def _objective(self, regularizer: Regularizer, origin: torch.Tensor | None = None) -> Objective:
         parts = (self.reward, regularizer, self.settings.ascent, origin)

@@ -25,6 +25,8 @@ def upgraded_state(old: dict[str, Any], fresh: dict[str, Any]) -> dict[str, Any]
     chain, dynamics = old["sampler"], fresh["dynamics"]
     if "position" in chain:
         return state | {"dynamics": {"chain": chain, "solver": old["q"]}}
+    if len(chain["elapsed"]) != len(dynamics["chain"]["elapsed"]):  # The default has changed.
+        chain = chain | dynamics["chain"] | {"env_steps": chain["env_steps"]}
     dynamics = dynamics | {"chain": chain}
     if "keys" in old["q"]["critic"]:
         dynamics["critic"] = dynamics["critic"] | old["q"]["critic"]

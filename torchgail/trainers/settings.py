@@ -17,7 +17,7 @@ from torchgail.errors import InputError
 from torchgail.models.policies import POLICIES, TablePolicy
 from torchgail.models.regularizers import REGULARIZERS, Regularizer
 from torchgail.models.rewards import REWARDS, LinearReward, Reward, TrueReward
-from torchgail.options import DISCOUNT, instance_of
+from torchgail.options import DISCOUNT, Check, instance_of
 from torchgail.sections import (
     AUTO,
     Cloning,
@@ -44,6 +44,9 @@ KINDS: dict[str, Mapping[str, type]] = {
     "regularizer": REGULARIZERS,
     "q": {"exact": ExactQ, "estq": EstQ, "critic": Critic},
 }
+Q_OPTIONS = Check(
+    "an ExactQ, an EstQ or a Critic, and no subclass", lambda x: type(x) in KINDS["q"].values()
+)
 GAMMA_RANGE = (0.9, 0.9995)
 LARGE_MODEL_STATES = 2_000
 MAX_REPLAY_BYTES = 4 * 2**30
@@ -166,7 +169,8 @@ def resolve(task: Task, asked: Settings, *, ready_policy: bool = False) -> Setti
     value("ascent.objective", getattr(ascent, "objective", None))  # ψ depends on it, and β on ψ.
     settled["regularizer"] = filled("regularizer", regularizer, Regularizer)
     settled["ascent"] = filled("ascent", ascent, RewardAscent)
-    settled["q"] = filled("q", q, type(q) if isinstance(q, QOptions) else Critic)
+    Q_OPTIONS("q", q)
+    settled["q"] = filled("q", q, object)
     settled["sampling"] = sampling = filled("sampling", asked.sampling or Sampling(), Sampling)
     _check_sampling(sampling, task, step_bytes)
     return replace(asked, **settled)
@@ -192,8 +196,17 @@ def with_options(section: str, make: Any, options: Mapping[str, Any]) -> partial
             raise InputError(f"{title} has no option {section}.{key}. {hint}")
     for key, parameter in named.items():
         if parameter.default is parameter.empty and key not in options:
-            raise InputError(f"{title} needs the option {key}. Add +{section}.{key}=VALUE.")
+            raise InputError(f"{title} needs the option {key}. Add {section}.{key}=VALUE.")
     return partial(make, **options)
+
+
+def is_built_in(source: ModuleSource | None) -> bool:
+    """Tell whether a module is one of ours that is yet to be made."""
+    kind = source.func if isinstance(source, partial) else source
+    return isinstance(source, str | Mapping | None) or kind in (
+        *POLICIES.values(),
+        *REWARDS.values(),
+    )
 
 
 def _traits(task: Task, asked: Settings) -> set[str]:
@@ -202,6 +215,7 @@ def _traits(task: Task, asked: Settings) -> set[str]:
         "finite" if states else "continuous": True,
         "model" if task.uses_model else "no_model": True,
         "large_model": task.uses_model and states > LARGE_MODEL_STATES,
+        "batches": task.uses_model or not states,
         "instance": task.is_instance,
         "gail": asked.algo is not None,
         "encoder": asked.encoder is not None,
@@ -214,7 +228,8 @@ def _traits(task: Task, asked: Settings) -> set[str]:
 
 
 def _class_of(source: Any) -> type:
-    return source.func if isinstance(source, partial) else type(source)  # type: ignore[return-value]
+    kind = source.func if isinstance(source, partial) else source
+    return kind if isinstance(kind, type) else type(kind)
 
 
 def _is_tabular(reward: Any, spaces: Spaces, encoder: Any) -> bool:

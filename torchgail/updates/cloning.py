@@ -82,7 +82,7 @@ class Cloner(Stateful):
         while self.steps < self.rounds * ROUND and not self.has_stopped:
             self.improve()
 
-    def improve(self) -> None:
+    def improve(self, is_last: bool = False) -> None:
         """Count a table's actions, leaving unseen states uniform, or take a round of Adam steps."""
         if isinstance(self.policy, TablePolicy):
             counts = np.full(tuple(self.policy.weight.shape), 1e-12)
@@ -100,7 +100,7 @@ class Cloner(Stateful):
                 self.optimizer.minimize(loss, share * self.options.rate)
                 self.steps += 1
         if self.trained < len(self.inputs):
-            self._keep_best()
+            self._keep_best(is_last or self.steps >= self.rounds * ROUND)
 
     def _next_rows(self) -> Array:
         size = min(self.options.batch, self.trained)
@@ -110,13 +110,13 @@ class Cloner(Stateful):
         return rows
 
     @torch.no_grad()
-    def _keep_best(self) -> None:
+    def _keep_best(self, is_last: bool) -> None:
         inputs, targets = self.batch(slice(self.trained, None))
         score, self.waited = (self.policy(inputs) * targets).sum().item(), self.waited + 1
         if score > self.best_score:
             self.best, self.best_score = copy.deepcopy(dict(self.policy.state_dict())), score
             self.waited = 0
-        if self.best and (self.has_stopped or self.steps >= self.rounds * ROUND):
+        if self.best and (is_last or self.has_stopped):
             self.policy.load_state_dict(self.best)
 
 
