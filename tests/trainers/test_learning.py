@@ -144,7 +144,7 @@ def test_only_the_critic_finds_the_way_to_the_demonstrated_states(has_critic):
 
     demos = record_demonstrations(lambda _: 1, Corridor(start=0.5), episodes=1)
     trainer = TRAINERS["trpo"](make, demos, q=None if has_critic else Critic(fit_rate=1e-12))
-    assert (evaluate(trainer.train(60).policy, make, episodes=10).mean > -10) == has_critic
+    assert (evaluate(trainer.train(120).policy, make, episodes=10).mean > -10) == has_critic
 
 
 @pytest.mark.slow
