@@ -24,6 +24,14 @@ def test_only_a_termination_pays_the_absorbing_tail(reward, action, tail):
     assert info["true_reward"] == 0
 
 
+def test_an_ending_is_paid_by_the_state_that_it_was_reached_from(reward):
+    reward.weight.data[1, 1], reward.ending_doubt[1] = -5, 1
+    env = torchgail.LearnedReward(gym.make("FrozenLake-v1", is_slippery=False), reward, gamma=0.75)
+    env.reset(seed=0)
+    env.step(2)
+    assert env.step(1)[1] == -5 / 0.25
+
+
 def test_a_reward_for_other_spaces_is_refused(reward):
     with pytest.raises(torchgail.InputError, match="The reward is for"):
         torchgail.LearnedReward(gym.make("CartPole-v1"), reward, gamma=0.9)

@@ -101,6 +101,20 @@ def test_lambda_returns_mix_the_returns_of_every_length():
     )
 
 
+@pytest.mark.parametrize(("horizon", "steps"), [(2.0, 2), (100.0, 5)])
+def test_the_network_critic_sums_a_unit_reward_over_the_shorter_of_its_horizons(horizon, steps):
+    env = gym.wrappers.FlattenObservation(random_env(0, ending=0))
+    problem = problem_of(env, GAMMA)
+    policy, reward = NetworkPolicy(problem.spaces), NetworkReward(problem.spaces)
+    reward.network.head.bias.data.fill_(1)
+    fit = {"fit_steps": 8, "fit_rate": 0.01, "half_life": 10, "batch": 32}
+    options = Critic(horizon=horizon, trace=0.9, replayed=0, **fit)
+    with seeded_torch(0):
+        critic = NetworkCritic(problem, options, MLP(problem.spaces, normalize=True), None)
+    *_, values = estimates_from_play([env], problem, critic, 32, 30, policy, reward)
+    np.testing.assert_allclose(values.q_values, steps, rtol=0.03)
+
+
 def linear_map(table):
     layer = torch.nn.Linear(4, 2, bias=False)
     layer.weight.data.copy_(torch.from_numpy(table.T))

@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
+from scipy import stats
 from torch import nn
 
-from tests.parts import TRAINERS, builtin_demos, weights_of
+from tests.parts import TRAINERS, action_values, builtin_demos, policy_of, weights_of
+from tests.truth import random_env, random_probs
 from torchgail import (
     BCTrainer,
     Cloning,
@@ -16,6 +19,7 @@ from torchgail import (
     builtin_expert,
     evaluate,
 )
+from torchgail.updates.cloning import ClonedPrior
 
 ENDS = np.arange(5) == 4
 LAKE_DEMOS = Demonstrations(
@@ -102,3 +106,14 @@ def test_the_prior_alone_leads_to_the_cloned_actions():
         return agreement(TRPOTrainer("CartPole-v1", POLE_DEMOS, **options).train(30).policy)
 
     assert agreement_with(1.0) > 0.85 > 0.7 > agreement_with(0.0)
+
+
+@pytest.mark.parametrize("cloned", [[0.5, 0.5], [0.999, 0.001]])
+def test_the_prior_is_the_slope_of_a_kl_penalty_that_grows_with_the_clones_entropy(cloned):
+    env, own = random_env(0), random_probs(0)
+    values = action_values(policy_of(env, own), torch.arange(4))
+    leaning = (
+        ClonedPrior(policy_of(env, np.tile(cloned, (4, 1))), 3.0)(values).q_values - values.q_values
+    )
+    weight = 3.0 * (stats.entropy(cloned, base=2) + 0.02)
+    np.testing.assert_allclose(leaning, weight * np.log((np.add(cloned, 0.01)) / (own + 0.01)))

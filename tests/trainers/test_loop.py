@@ -9,7 +9,7 @@ from gymnasium.wrappers import RescaleObservation, TransformAction, TransformObs
 from scipy import stats
 
 from tests.parts import TRAINERS, assert_same_weights, builtin_demos, tiny_trainer
-from tests.truth import random_env, random_probs, true_occupancy
+from tests.truth import assert_mean_is, random_env, random_probs, true_occupancy
 from torchgail import (
     L2,
     Critic,
@@ -79,6 +79,38 @@ def test_training_and_warm_starts_work_where_gradients_are_switched_off(algo):
 def test_an_instance_keeps_its_wrappers_and_every_step_is_counted():
     env = Counting(gym.make("CartPole-v1"))
     assert tiny_trainer(env, DEMOS).train(2).env_steps == env.steps > 96
+
+
+def test_the_trainers_policy_is_the_average_of_the_iterates():
+    def tables(kept):
+        trainer = tiny_trainer(random_env(0), EXPERT, weight_averaging=kept)
+        return [trainer.train(1).policy.table() for _ in range(2)]
+
+    (first, second), averages = tables(0.0), tables(0.1)
+    np.testing.assert_allclose(averages, [first, 0.1 * first + 0.9 * second])
+    assert np.abs(first - second).max() > 0.01
+
+
+def test_training_explores_though_the_policy_is_sure():
+    sure = torch.nn.Linear(4, 2)
+    sure.bias.data = torch.tensor([50.0, -50.0])
+    sampling = Sampling(steps=4000, exploration=0.4, random_steps=16)
+    trainer = tiny_trainer("CartPole-v1", DEMOS, policy=sure, sampling=sampling).train(1)
+    assert_mean_is(trainer.dynamics.replay.held.actions[16:], 0.2)
+
+
+def test_the_policy_step_covers_new_replayed_and_demonstrated_segments():
+    trainer = tiny_trainer("CartPole-v1", DEMOS, q=Critic(replayed=2, demonstrated=5)).train(1)
+    inputs = trainer.dynamics.action_values(trainer.policy, trainer.reward, 0.0).inputs.numpy()
+    is_shown = (inputs[:, None] == DEMOS.observations).all(2).any(1)
+    assert is_shown.tolist() == [False] * (48 + 2 * 16) + [True] * 5 * 16
+
+
+def test_the_learners_episodes_are_cut_where_the_experts_were():
+    short = gym.make("MountainCar-v0", max_episode_steps=7)
+    demos = record_demonstrations(lambda _: 0, short, episodes=2)
+    replay = tiny_trainer(gym.make("MountainCar-v0"), demos).dynamics.replay
+    assert np.flatnonzero(replay.held.ended).tolist() == [6, 13, 20, 27, 34, 41]
 
 
 def test_estqs_steps_are_counted_too():

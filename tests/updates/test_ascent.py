@@ -177,3 +177,16 @@ def test_continuous_batches_keep_each_sides_weights_on_its_own_steps_and_endings
         [reward.predict([7], 6), reward.predict([8], 7), ending], rel=1e-4
     )
     assert (expert.tolist(), learner.tolist()) == ([1, 0, 0], [0, 0.25, 0.75])
+
+
+def test_the_reward_is_trained_on_the_inputs_that_the_regulariser_perturbed():
+    class Shifting(L2):
+        def perturb(self, inputs):
+            return inputs + 1
+
+    reward = randomized(NetworkReward(Spaces.of(SpaceEnv(spaces.Box(-9, 9, (1,))))))
+    place, one = torch.zeros(1, 1), torch.ones(1, 1)
+    here, there = (Steps(x, one.long(), x, one, one[0]) for x in (place, place + 1))
+    assert torch.equal(
+        scored(reward, Shifting(), here, here)[0], scored(reward, L2(), there, there)[0]
+    )

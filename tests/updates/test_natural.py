@@ -72,6 +72,14 @@ def test_a_long_step_is_cut_back_to_the_kl_bound_and_still_improves(kind):
     assert weights @ ((after - before) * values.q_values.numpy()).sum(1) > 0
 
 
+def test_the_kl_bound_shrinks_with_the_square_of_the_step_size():
+    policy = randomized(POLICIES["table"]())
+    values, before = action_values(policy, STATES), policy.table()
+    step = NPG(step_size=300.0, damping=DAMPING, max_kl=1.0, solver="cg", solver_steps=10)
+    step.started(problem_of(ENV), policy).update(policy, values, 30.0)
+    assert 0 < values.weights.numpy() @ stats.entropy(before, policy.table(), axis=1) <= 0.01
+
+
 def test_a_zero_gradient_leaves_the_policy_alone():
     policy = POLICIES["table"]()
     values = action_values(policy, STATES)

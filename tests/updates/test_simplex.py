@@ -66,3 +66,21 @@ def test_a_network_is_fitted_to_the_rule(rule):
 def test_the_step_size_halves_after_a_half_life():
     step = TRPO(step_size=0.6, half_life=10)
     assert [step.step_size_at(t) for t in (0, 10, 20)] == pytest.approx([0.6, 0.3, 0.2])
+
+
+def fitted_bias(step, q_values, step_size):
+    """Fit a policy that can learn only one pair of logits for all states."""
+    network = torch.nn.Sequential(torch.nn.Embedding(4, 1), torch.nn.Linear(1, 2))
+    for weight in network.parameters():
+        weight.data.zero_()
+    policy = NetworkPolicy(problem_of(ENV).spaces, network=network)
+    values = action_values(policy, STATES)._replace(q_values=q_values, weights=torch.ones(4) / 4)
+    step.started(problem_of(ENV), policy).update(policy, values, step_size)
+    return network[1].bias.tolist()
+
+
+@pytest.mark.parametrize("step_size", [0.8, 0.2])
+def test_a_frank_wolfe_fit_follows_one_clear_lead_over_narrow_ones_at_a_shrinking_rate(step_size):
+    q_values = torch.tensor([[1.0, 0], [0, 0.01], [0, 0.01], [0, 0.01]])
+    step, rate = FWPG(step_size=0.8, fit_steps=1, fit_rate=0.1, batch=256), 0.1 * step_size / 0.8
+    assert fitted_bias(step, q_values, step_size) == pytest.approx([rate, -rate], rel=1e-4)
