@@ -12,8 +12,8 @@ import torch
 from torchgail.defaults import usual
 from torchgail.environments import EnvSource
 from torchgail.models.regularizers import Regularizer
-from torchgail.sections import Cloning, RewardAscent, Sampling, option_keys
-from torchgail.trainers.loop import Trainer
+from torchgail.sections import Cloning, RewardAscent, Sampling, option_keys, with_defaults
+from torchgail.trainers.loop import SHARED_KEYS, Trainer
 from torchgail.trainers.settings import ModuleSource, QOptions
 from torchgail.updates.natural import NPG
 from torchgail.updates.policy_step import PolicyStep
@@ -143,13 +143,21 @@ class NPGTrainer(Trainer):
         super().__init__(**_arguments(NPG, locals()))
 
 
-for _trainer, _step in {
-    PPGTrainer: PPG,
-    FWPGTrainer: FWPG,
-    TRPOTrainer: TRPO,
-    NPGTrainer: NPG,
-}.items():
-    # So that `help` explains every argument in one place.
-    _own = [kind for kind in _step.__mro__ if issubclass(kind, PolicyStep)]
-    _sources = (_trainer, *reversed(_own), Trainer)
-    _trainer.__doc__ = "\n\n".join(inspect.cleandoc(kind.__doc__ or "") for kind in _sources)
+def _explain(trainer: type[Trainer], step: type[PolicyStep]) -> None:
+    """Gather the meaning and the default of every argument, for `help` to show."""
+    own = (
+        inspect.cleandoc(kind.__doc__ or "").partition("Attributes:")[2]
+        for kind in step.__mro__[::-1]
+    )
+    shared = str(Trainer.__doc__).partition("Args:")[2]
+    arguments = "".join(text.partition("\n\n")[0] for text in (shared, *own))
+    keys = [*SHARED_KEYS, *option_keys("algo", step).values()]
+    trainer.__doc__ = with_defaults(
+        f"{trainer.__doc__}\n\nArgs:{arguments}\n\nNone stands for the default.", keys
+    )
+
+
+_explain(PPGTrainer, PPG)
+_explain(FWPGTrainer, FWPG)
+_explain(TRPOTrainer, TRPO)
+_explain(NPGTrainer, NPG)
