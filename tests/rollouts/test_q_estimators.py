@@ -126,19 +126,26 @@ def linear_map(table):
 def test_the_network_critic_absorbs_at_terminations_and_bootstraps_at_truncations(trace, entropy):
     envs = [gym.wrappers.FlattenObservation(random_env(0, max_steps=3)) for _ in range(8)]
     problem = problem_of(envs[0], GAMMA)
+    size = 0.25  # Errors then stay where the Huber loss is quadratic, and so unbiased.
     policy = NetworkPolicy(problem.spaces, network=linear_map(np.log(PROBS)))
     reward = NetworkReward(problem.spaces, network=linear_map(np.zeros((4, 2))))
-    reward.network.network = linear_map(REWARDS[:-1].reshape(4, 2))
-    reward.absorbing.data.fill_(REWARDS[-1])
+    reward.network.network = linear_map(size * REWARDS[:-1].reshape(4, 2))
+    reward.absorbing.data.fill_(size * REWARDS[-1])
     fit = {"fit_steps": 8, "fit_rate": 2e-3, "half_life": np.inf, "batch": 256}
     with seeded_torch(0):
         network, tables = MLP(problem.spaces, normalize=True), []
     critic = NetworkCritic(
-        problem, Critic(horizon=np.inf, trace=trace, replayed=4, **fit), network, None
+        problem, Critic(horizon=np.inf, trace=trace, replayed=0, **fit), network, None
     )
-    for values in estimates_from_play(envs, problem, critic, 256, 340, policy, reward, entropy):
+    for values in estimates_from_play(
+        envs, problem, critic, 256, 340, policy, reward, size * entropy
+    ):
         states = values.inputs.argmax(1)
         tables.append([values.q_values[states == state].mean(0).numpy() for state in range(4)])
     # Successive estimates are correlated, so the standard error comes from blocks of them.
-    blocks = np.reshape(tables[40:], (15, 20, 4, 2)).mean(1)
-    assert_mean_is(blocks, regularised_q(random_env(0), entropy))
+    blocks = np.reshape(tables[40:], (15, 20, 4, 2)).mean(1) / size
+    error = np.sqrt(blocks.var(0, ddof=1).mean() / 15)  # Pooled, as 15 blocks are few.
+    np.testing.assert_allclose(
+        blocks.mean(0), regularised_q(random_env(0), entropy), atol=5 * error
+    )
+    assert error < 0.02

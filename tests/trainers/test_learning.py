@@ -157,7 +157,7 @@ def test_the_lander_lands_from_one_episode_with_no_cloning_where_cloning_does_no
 
 
 @pytest.mark.slow
-def test_an_expert_that_often_acts_at_random_is_not_improved_on():
+def test_an_expert_that_often_acts_at_random_is_matched_in_its_odds():
     script, rng = builtin_expert("CartPole-v1"), np.random.default_rng(0)
     demos = record_demonstrations(
         lambda x: script(x) if rng.random() > 0.6 else int(rng.integers(2)),
@@ -165,4 +165,7 @@ def test_an_expert_that_often_acts_at_random_is_not_improved_on():
         episodes=50,
     )
     policy = TRAINERS["trpo"]("CartPole-v1", demos).train(300).policy
-    assert evaluate(policy, "CartPole-v1").mean == pytest.approx(demos.mean_return, rel=0.35)
+    probs = policy.probs(demos.observations)
+    scripted = probs[np.arange(len(demos)), [script(x) for x in demos.observations]]
+    assert (scripted.mean(), probs.max(1).mean()) == pytest.approx((0.7, 0.7), abs=0.03)
+    assert evaluate(policy, "CartPole-v1").mean < 2 * demos.mean_return

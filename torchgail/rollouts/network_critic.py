@@ -40,7 +40,8 @@ class NetworkCritic(Stateful):
     """Q(s, ·) = r(s, ·) + C(s, ·). The reward is known, so only the continuation C is learned.
 
     It learns from new, replayed and demonstrated segments, all scored by today's reward. The
-    expert's carry the value of finishing to a learner that has never finished.
+    expert's carry the value of finishing to a learner that has never finished. Its Huber loss
+    accepts a little bias, so that the huge targets at endings do not drown the other steps.
     """
 
     saved = ("network", "optimizer", "fits")
