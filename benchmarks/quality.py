@@ -71,7 +71,7 @@ def outside_expert(setup: Setup) -> object:
 def drifting_expert(observation: np.ndarray) -> int:
     """Balance the pole on a cart that keeps rolling, and so mostly runs off the track."""
     _, velocity, angle, spin = observation
-    return int(0.2 * (velocity - 0.289) + angle + 0.3 * spin > 0)
+    return int(0.2 * (velocity - 0.299) + angle + 0.3 * spin > 0)
 
 
 def drifting_demos(seed: int) -> torchgail.Demonstrations:

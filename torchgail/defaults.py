@@ -156,7 +156,7 @@ OPTIONS: dict[str, Option] = {
             f"paper table {NPG}": 0.15,
             "paper table": 0.1,
             f"table {PPG}": 1.0,
-            f"table {FWPG}": 0.5,
+            f"table {FWPG}": 0.3,
             "table": 2.0,
             f"finite {PPG}": 0.5,
             FWPG: 0.3,
@@ -165,7 +165,7 @@ OPTIONS: dict[str, Option] = {
         },
     ),
     "algo.half_life": Option(
-        LIMIT, 200.0, {"paper": math.inf, f"table {FWPG}": 6.0, "table": 20.0, "finite": 100.0}
+        LIMIT, 200.0, {"paper": math.inf, f"table {FWPG}": 16.0, "table": 20.0, "finite": 100.0}
     ),
     "algo.weight_averaging": Option(
         BELOW_ONE, 0.98, {"paper": 0.0, f"table {PPG}": 0.98, f"table {FWPG}": 0.98, "finite": 0.0}
