@@ -55,10 +55,8 @@ RANDOM_ACTIONS = 0.3  # Of the stochastic expert.
 
 
 def score(setup: Setup, policy: torchgail.Policy) -> float:
-    episodes = setup.config["eval"].get("final_episodes", 100)
-    return torchgail.evaluate(
-        policy, setup.env, episodes=None if episodes == 100 else episodes, seed=EVALUATION_SEED
-    ).mean
+    episodes = setup.config["eval"]["final_episodes"]
+    return torchgail.evaluate(policy, setup.env, episodes=episodes, seed=EVALUATION_SEED).mean
 
 
 def outside_expert(setup: Setup) -> object:
@@ -108,7 +106,7 @@ def expert_return(overrides: str) -> float:
     expert = outside_expert(setup) or torchgail.builtin_expert(make_env(setup.env))
     if isinstance(expert, torchgail.Policy):
         return score(setup, expert)
-    episodes = setup.config["eval"].get("final_episodes", 100)
+    episodes = setup.config["eval"]["final_episodes"] or 100
     return torchgail.record_demonstrations(expert, setup.env, episodes=episodes).mean_return
 
 
