@@ -33,6 +33,7 @@ from torchgail.rollouts.table_critic import TableCritic
 from torchgail.rollouts.transitions import Transitions, has_restarts
 from torchgail.sections import Critic, EstQ, ExactQ
 from torchgail.spaces import Spaces, env_name, one_line
+from torchgail.steps import Dynamics, Source
 from torchgail.trainers.experts import Expert, episode_length, prepare_expert
 from torchgail.trainers.settings import Settings, Task, is_built_in, resolve
 from torchgail.updates.cloning import ClonedPrior, Cloner
@@ -114,8 +115,8 @@ def start_from_cloning(
 class Sides(NamedTuple):
     """Where the two occupancies come from, and what opening the environments has shown."""
 
-    expert: DemoSteps | ModelChain | None
-    dynamics: ModelDynamics | SampledDynamics
+    expert: Source | None
+    dynamics: Dynamics
     moments: Moments | None = None
     endings: EndingDoubt | EndingLevel | None = None
 
