@@ -19,29 +19,31 @@ CAR = gym.make("MountainCar-v0")
 PLACES = np.random.default_rng(0).normal(size=(40, 2)).astype(np.float32)
 
 
-def endings_paid(expert_share, rarity):
+def endings_paid(expert_absorbed, rarity):
     """Return the rewards of a learner's four endings, which hold 4/5 of its occupancy."""
     problem, ends = problem_of(CAR, 0.99), np.arange(40) % 10 == 9
     replay = Replay(problem, torchgail.Sampling(steps=40, chains=1, memory=1, restarts=False))
     replay.add(Transitions(PLACES, np.zeros(40, int), PLACES, ends, ends, np.zeros(40)))
     reward, places = randomized(torchgail.NetworkReward(problem.spaces)), torch.tensor(PLACES[ends])
-    EndingLevel(expert_share, replay, rarity).settle(reward, None)
+    EndingLevel(expert_absorbed, replay, rarity).settle(reward, None)
     return (
         x.detach().numpy()
         for x in (reward.ending(places, places)[:, 0], reward.ending_score(places))
     )
 
 
-@pytest.mark.parametrize(("expert_share", "level"), [(0.8, 0), (0.9, 2 * 0.1 / 1.7), (0.0, -1)])
-def test_the_network_ranks_common_endings_about_a_level_set_by_their_frequency(expert_share, level):
-    paid, scores = endings_paid(expert_share, rarity=0.0)
+@pytest.mark.parametrize(("expert_absorbed", "level"), [(0.8, 0), (0.9, 2 * 0.1 / 1.7), (0.0, -1)])
+def test_the_network_ranks_common_endings_about_a_level_set_by_their_frequency(
+    expert_absorbed, level
+):
+    paid, scores = endings_paid(expert_absorbed, rarity=0.0)
     assert scores.std() > 0.1
     np.testing.assert_allclose(paid, level + scores - scores.mean(), atol=1e-5)
 
 
-@pytest.mark.parametrize(("expert_share", "level"), [(0.9, 20 * 0.1 / 1.7), (0.5, -1)])
-def test_rare_endings_are_all_alike_and_bad_once_the_learner_ends_too_often(expert_share, level):
-    paid, _ = endings_paid(expert_share, rarity=1.0)
+@pytest.mark.parametrize(("expert_absorbed", "level"), [(0.9, 20 * 0.1 / 1.7), (0.5, -1)])
+def test_rare_endings_are_all_alike_and_bad_once_the_learner_ends_too_often(expert_absorbed, level):
+    paid, _ = endings_paid(expert_absorbed, rarity=1.0)
     np.testing.assert_allclose(paid, level, atol=1e-5)
 
 

@@ -57,8 +57,8 @@ class EndingLevel(Stateful):
 
     saved = ("rarity",)
 
-    def __init__(self, expert_share: float, replay: Replay, how_rare: float) -> None:
-        self.expert_share, self.replay, self.rarity = expert_share, replay, how_rare
+    def __init__(self, expert_absorbed: float, replay: Replay, how_rare: float) -> None:
+        self.expert_absorbed, self.replay, self.rarity = expert_absorbed, replay, how_rare
 
     @torch.no_grad()
     def settle(self, reward: Reward, learner: Steps) -> None:
@@ -66,7 +66,7 @@ class EndingLevel(Stateful):
         gain, highest, trust = (
             np.interp(self.rarity, (0, 1), x) for x in (GAIN, HIGHEST_LEVEL, TRUST)
         )
-        level = np.clip(gain * contrast(self.expert_share, replay.end_share), -1, highest)
+        level = np.clip(gain * contrast(self.expert_absorbed, replay.end_share), -1, highest)
         reward.ending_trust.fill_(trust)
         reward.ending_level.fill_(level)
         if len(recent := replay.endings[-RECENT_ENDINGS:]):
