@@ -42,6 +42,14 @@ def test_a_checkpoint_is_written_whenever_train_returns(tmp_path):
     assert other.iteration == 3
 
 
+def test_a_checkpoint_in_your_own_loop_saves_at_the_planned_end(tmp_path):
+    trainer, checkpoint = lake_trainer(iterations=3), Checkpoint(tmp_path / "saved", every=2)
+    for _ in range(3):
+        checkpoint(trainer, trainer.step())
+    checkpoint.load(other := lake_trainer())
+    assert other.iteration == 3
+
+
 def test_your_callback_keeps_what_it_names_in_saved(tmp_path):
     class Dice:
         saved = ("rng",)

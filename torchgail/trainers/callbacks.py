@@ -21,7 +21,8 @@ from torchgail.trainers.base import BaseTrainer, StepStats
 def is_due(trainer: BaseTrainer, every: int | None, usual_times: int) -> bool:
     """Tell whether to act now: each `every` iterations or `usual_times` a run, and at its end."""
     every = every or -(-trainer.iterations // usual_times)
-    return trainer.iteration % every == 0 or trainer.iteration == trainer.stops_at
+    is_end = trainer.iteration in (trainer.iterations, trainer.stops_at)
+    return is_end or trainer.iteration % every == 0
 
 
 def checked_every(every: int | None) -> int | None:
