@@ -37,17 +37,16 @@ class ExpertBaseline:
         if expert is None:  # Training on the true reward has none.
             return
         expert = prepare_expert(expert, env, spaces, np.random.default_rng(0), as_table=bool(model))
-        if isinstance(expert, Demonstrations):
-            self.mean_return = expert.mean_return
         if model is not None:
             self.occupancy = expert_occupancy(expert, spaces, model, gamma)[1]
-            pairs = self.occupancy[:-1].reshape(model.num_states, -1)
-            self.probs = pairs / pairs.sum(1, keepdims=True).clip(min=TINY)
-            if not isinstance(expert, Demonstrations):
-                self.mean_return, self.probs = (
-                    exact_return(model, expert, evaluator.limit)[0],
-                    expert,
-                )
+        if isinstance(expert, Demonstrations):
+            self.mean_return = expert.mean_return
+            if self.occupancy is not None:
+                pairs = self.occupancy[:-1].reshape(spaces.num_states, -1)
+                self.probs = pairs / pairs.sum(1, keepdims=True).clip(min=TINY)
+        else:
+            assert model is not None
+            self.mean_return, self.probs = exact_return(model, expert, evaluator.limit)[0], expert
 
     def occupancy_tv(self, policy: Policy) -> float | None:
         """Return ½ Σ |ν_E − ν_θ|, if there is a model."""

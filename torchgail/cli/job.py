@@ -64,7 +64,7 @@ def run_job(request: Request) -> None:
     config = folder.read_config()
     if "iterations" in request.typed:
         COUNT("iterations", iterations := request.config["iterations"])
-        if iterations != config.get("iterations"):
+        if iterations != config["iterations"]:
             config["iterations"] = config["origin"]["requested"]["iterations"] = iterations
     with folder.locked():
         _continue(config, folder, request)
@@ -99,7 +99,7 @@ def _start(request: Request) -> None:
 def _continue(config: Config, folder: RunFolder, request: Request) -> None:
     if folder.result.is_file():
         result = folder.read_result()
-        if result.get("iterations") == config.get("iterations"):
+        if result.get("iterations") == config["iterations"]:
             print(summarize(result, folder.shown))
             print("It had already finished. To go on, resume it with a larger iterations=.")
             return

@@ -42,9 +42,9 @@ class Run:
         planned = builtin if isinstance(builtin, Policy) else None  # Its return is known exactly.
         options = given(config["eval"], "every", "episodes")
         self.evaluate = Evaluate(source, expert=planned, **options)
-        self.log = TensorBoardLog(folder.path, config["log"].get("every"))
+        self.log = TensorBoardLog(folder.path, config["log"]["every"])
         self.callbacks: list[Callback] = [self.evaluate, *self._gap_trackers(), self.log]
-        every = config["checkpoint"].get("every")
+        every = config["checkpoint"]["every"]
         self.checkpoint = Checkpoint(folder.checkpoint, every, self.callbacks)
         if isinstance(expert, Demonstrations):
             self._require_same_demos()
@@ -79,7 +79,7 @@ class Run:
                 stacklevel=1,
             )
             return []
-        return [TrackGap(self.config["eval"].get("every") or -(-self.trainer.iterations // 20))]
+        return [TrackGap(self.config["eval"]["every"] or -(-self.trainer.iterations // 20))]
 
     def _require_same_demos(self) -> None:
         checksum = self.trainer.identity["expert"]
@@ -130,7 +130,7 @@ class Run:
 
     def _result(self) -> Config:
         trainer, baseline = self.trainer, self.evaluate.baseline(self.trainer)
-        options = given({"episodes": self.config["eval"].get("final_episodes")})
+        options = given({"episodes": self.config["eval"]["final_episodes"]})
         returns = self.evaluate.evaluator(trainer.policy, seed=self.config["seed"], **options)
         gap, distance = optimality_gap(trainer), baseline.occupancy_tv(trainer.policy)
         gamma = trainer.problem.gamma
