@@ -1,9 +1,10 @@
-"""Time and peak memory of loading each format, at one and at ten million CartPole-sized steps.
+"""Time and peak memory of loading and checking one and ten million CartPole steps.
 
     python benchmarks/loading.py [--steps 1000000 10000000] [--formats npz csv]
 
 Every load runs in a fresh process. Memory is the growth of its peak resident size (Linux only),
-over the size of the arrays that it returns. The exit status is 1 if a target is missed.
+over the size of the arrays that it returns. Where Minari is installed, its own reader is timed on
+the same HDF5 dataset. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -14,10 +15,12 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 import h5py
 import numpy as np
 import pyarrow as pa
@@ -25,6 +28,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from torchgail.demos.loading import load_demonstrations
+from torchgail.envs import make_batched
 from torchgail.spaces import Array
 
 LENGTH = 500
@@ -35,10 +39,17 @@ Steps = dict[str, Array]
 
 
 def make_steps(count: int) -> Steps:
-    rng = np.random.default_rng(0)
+    """Balance one pole for each episode."""
+    poles = make_batched(
+        gym.make("CartPole-v1").unwrapped, count // LENGTH, np.random.default_rng(0)
+    )
+    seen, actions = [poles.reset(np.ones(poles.size, bool))], []
+    for _ in range(LENGTH):
+        actions.append((seen[-1] @ [0.03, 0.1, 1, 0.3] > 0).astype(np.int64))
+        seen.append(poles.step(actions[-1])[0])
     return {
-        "observations": rng.standard_normal((count, 4), np.float32),
-        "actions": rng.integers(2, size=count),
+        "observations": np.stack(seen[:-1], 1).reshape(count, 4),
+        "actions": np.stack(actions, 1).ravel(),
         "rewards": np.ones(count),
         "terminations": np.zeros(count, bool),
         "truncations": np.arange(count) % LENGTH == LENGTH - 1,
@@ -48,7 +59,11 @@ def make_steps(count: int) -> Steps:
 def padded_episodes(steps: Steps) -> Steps:
     """Index by episode, with one more row for the final observation."""
     by_episode = {name: v.reshape(-1, LENGTH, *v.shape[1:]) for name, v in steps.items()}
-    return {name: np.concatenate([v, v[:, :1]], axis=1) for name, v in by_episode.items()}
+    padded = {name: np.concatenate([v, v[:, :1]], axis=1) for name, v in by_episode.items()}
+    poles = make_batched(gym.make("CartPole-v1").unwrapped, 1, np.random.default_rng(0))
+    last = poles.placed_at(padded["observations"][:, -2])
+    padded["observations"][:, -1] = last.step(padded["actions"][:, -2])[0]
+    return padded
 
 
 def write_npz(path: Path, steps: dict[str, Any]) -> None:
@@ -73,6 +88,14 @@ def write_minari(path: Path, steps: Steps, storage: str) -> None:
     count, padded = len(steps["actions"]), padded_episodes(steps)
     path.mkdir()
     metadata = {"data_format": storage, "total_steps": count, "total_episodes": count // LENGTH}
+    metadata |= {
+        "dataset_id": "pole-v0",
+        "minari_version": "0.5.3",
+        "action_space": '{"type": "Discrete", "dtype": "int64", "start": 0, "n": 2}',
+        "observation_space": json.dumps(
+            {"type": "Box", "dtype": "float32", "shape": [4], "low": [-9] * 4, "high": [9] * 4}
+        ),
+    }
     (path / "metadata.json").write_text(json.dumps(metadata))
     if storage == "hdf5":
         with h5py.File(path / "main_data.hdf5", "w") as file:
@@ -148,6 +171,16 @@ def measure(path: Path, small: Path) -> tuple[float, float]:
     return seconds, (resident_bytes("VmHWM") - before) / own
 
 
+def time_minari(count: int) -> float:
+    from minari import MinariDataset
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_minari(Path(folder, "data"), make_steps(count), "hdf5")
+        start = time.perf_counter()
+        assert sum(map(len, MinariDataset(Path(folder, "data")).iterate_episodes())) == count
+        return time.perf_counter() - start
+
+
 def run(name: str, count: int) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         path, small = Path(folder, "large"), Path(folder, "small")
@@ -173,6 +206,12 @@ def main() -> int:
         cells = (f"{seconds:.2f} s, {ratio:.1f}× |" for seconds, ratio in results)
         print(f"| {name} |", *cells, "met |" if met else "missed |", flush=True)
         all_met &= met
+        if name == "minari-hdf5" and find_spec("minari"):
+            theirs = [time_minari(count) for count in counts]
+            met = all(ours <= seconds for (ours, _), seconds in zip(results, theirs, strict=True))
+            cells = (f"{seconds:.2f} s |" for seconds in theirs)
+            print("| Minari's own reader |", *cells, "met |" if met else "missed |", flush=True)
+            all_met &= met
     return 0 if all_met else 1
 
 

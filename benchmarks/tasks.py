@@ -1,7 +1,6 @@
 """What the benchmarks share: the public demonstrations, and trainers as `train.py` builds them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +9,10 @@ from hydra import compose, initialize_config_module
 from omegaconf import OmegaConf
 
 from torchgail import Demonstrations, load_demonstrations
-from torchgail.cli.building import AnyTrainer, build_expert, build_trainer, env_source
+from torchgail.cli.building import AnyTrainer, build_expert, build_trainer
 from torchgail.cli.config import Config
+from torchgail.cli.env_section import env_source
 from torchgail.cli.overrides import hydra_arguments
-from torchgail.demos.demonstrations import EPISODE_FIELDS, ROW_FIELDS
 from torchgail.environments import EnvSource
 
 PUBLIC_FILES = {
@@ -44,17 +43,8 @@ def public_demos(
     folder: Path, task: str, env: EnvSource, episodes: int, first: int = 0
 ) -> Demonstrations:
     """Return consecutive episodes of a public file, from episode `first` on."""
-    demos = load_demonstrations(
-        folder / PUBLIC_FILES[task], env, episodes=first + episodes, verbose=False
-    )
-    start = demos.episode_lengths[:first].sum()
-    kept = {
-        name: column[cut:]
-        for names, cut in ((ROW_FIELDS, start), (EPISODE_FIELDS, first))
-        for name in names
-        if (column := getattr(demos, name)) is not None
-    }
-    return replace(demos, **kept)
+    demos = load_demonstrations(folder / PUBLIC_FILES[task], env, verbose=False)
+    return demos[first : first + episodes]
 
 
 def geometric_mean(ratios: Iterable[float]) -> float:

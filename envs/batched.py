@@ -1,6 +1,7 @@
 """The interface of batched environments."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,12 @@ class BatchedEnv(ABC):
     first step and after it terminates.
     """
 
-    def __init__(self, size: int, state_size: int, rng: np.random.Generator) -> None:
+    start_bounds: ClassVar[NDArray[np.float64]]  # [k, 2]: the lowest and highest first state
+
+    def __init__(self, size: int, rng: np.random.Generator) -> None:
         self.size = checked_integer("size", size, 1)
         self.rng = rng
-        self._state = np.zeros((self.size, state_size))
+        self._state = np.zeros((self.size, len(self.start_bounds)))
 
     @property
     def state(self) -> NDArray[np.float64]:
@@ -33,6 +36,15 @@ class BatchedEnv(ABC):
                 f"Use one of shape {self._state.shape}."
             )
         self._state = np.array(state, dtype=np.float64, order="C")
+
+    def state_of(self, observations: NDArray[np.floating]) -> NDArray[np.float64]:
+        return observations.astype(np.float64)
+
+    def placed_at(self, observations: NDArray[np.floating]) -> Self:
+        """Return a new batch, with one copy at each observation."""
+        batch = type(self)(len(observations), self.rng)
+        batch.state = self.state_of(observations)
+        return batch
 
     @abstractmethod
     def reset(self, mask: NDArray[np.bool_]) -> NDArray[np.float32]:

@@ -17,11 +17,7 @@ class BatchedClassicControl(BatchedEnv):
 
     original: ClassVar[type[gym.Env[Any, Any]]]
     physics: ClassVar[dict[str, Any]]  # the attributes of `original` that the kernel assumes
-    start_bounds: ClassVar[NDArray[np.float64]]  # [k, 2]: lowest and highest
     advance: Callable[[NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]], None]
-
-    def __init__(self, size: int, rng: np.random.Generator) -> None:
-        super().__init__(size, len(self.start_bounds), rng)
 
     @classmethod
     def reproduces(cls, env: gym.Env[Any, Any]) -> bool:
@@ -97,6 +93,10 @@ class BatchedAcrobot(BatchedClassicControl):
     }
     start_bounds = np.array([[-0.1, 0.1]] * 4)
     advance = staticmethod(kernels.advance_acrobot)
+
+    def state_of(self, observations: NDArray[np.floating]) -> NDArray[np.float64]:
+        angles = np.arctan2(observations[:, [1, 3]], observations[:, [0, 2]])
+        return np.hstack([angles, observations[:, 4:]], dtype=np.float64)
 
     def _observe(self, state: NDArray[np.float64]) -> NDArray[np.float32]:
         observations = np.empty((len(state), 6), np.float32)

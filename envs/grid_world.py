@@ -1,6 +1,7 @@
 """GridWorld: find the shortest way to a goal on a slippery grid."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,16 @@ from .arguments import checked_fraction, checked_integer
 from .table_env import Outcomes, TableEnv
 
 _TIME_LIMIT_IN_CROSSINGS = 4
+_PICTURE_SIDE = 480  # In pixels, unless the map has more cells than that.
+_AGENT = b"@"
+_COLOURS = {
+    grid_maps.FREE: (240, 240, 235),
+    grid_maps.START: (205, 220, 240),
+    grid_maps.GOAL: (60, 170, 90),
+    grid_maps.HOLE: (200, 70, 60),
+    grid_maps.WALL: (60, 60, 65),
+    _AGENT: (30, 90, 200),
+}
 
 
 class GridWorld(TableEnv):
@@ -27,10 +38,11 @@ class GridWorld(TableEnv):
         layout: Rows of S (start), G (goal), H (hole), F (free) and # (wall), used in place of
             `size`. It may have several starts and goals.
         random_start: Start on any free cell that can reach a goal, not just on S.
-        render_mode: "ansi" for `render` to return the map as text, with the agent as @.
+        render_mode: "ansi" for `render` to return the map as text, with the agent as @, or
+            "rgb_array" for a picture.
     """
 
-    metadata = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012 (Gymnasium's attribute)
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
 
     def __init__(
         self,
@@ -49,7 +61,9 @@ class GridWorld(TableEnv):
         if random_start not in (True, False):
             raise ValueError(f"random_start={random_start!r} is not valid. Use True or False.")
         if render_mode not in (None, *self.metadata["render_modes"]):
-            raise ValueError(f"render_mode={render_mode!r} is not valid. Use 'ansi' or None.")
+            raise ValueError(
+                f"render_mode={render_mode!r} is not valid. Use 'ansi', 'rgb_array' or None."
+            )
         if layout is not None and walls:
             raise ValueError(f"walls={walls} cannot be added to a layout. Draw them in it with #.")
 
@@ -67,13 +81,22 @@ class GridWorld(TableEnv):
         outcomes = _grid_outcomes(self.desc, targets, slip, hole_reward=-(max_steps + 1.0))
         super().__init__(outcomes, starts / starts.sum(), max_steps)
 
-    def render(self) -> str | None:
+    def render(self) -> Any:
         if self.render_mode is None:
             return None
         letters = self.desc.copy()
         if self.state is not None:
-            letters.flat[self.state] = b"@"
-        return "".join(f"{row.tobytes().decode()}\n" for row in letters)
+            letters.flat[self.state] = _AGENT
+        if self.render_mode == "ansi":
+            return "".join(f"{row.tobytes().decode()}\n" for row in letters)
+        colours = np.zeros((*letters.shape, 3), np.uint8)
+        for letter, colour in _COLOURS.items():
+            colours[letters == letter] = colour
+        side = max(1, _PICTURE_SIDE // max(letters.shape))
+        picture = colours.repeat(side, 0).repeat(side, 1)
+        if side > 4:
+            picture[::side] = picture[:, ::side] = 200
+        return picture
 
 
 def _start_cells(

@@ -7,7 +7,7 @@ from torch import nn
 
 import torchgail
 from torchgail.environments import make_env
-from torchgail.finite.reading import has_model
+from torchgail.finite.outcomes import has_model
 from torchgail.problem import Problem
 from torchgail.rollouts.chain import EnvChain
 from torchgail.rollouts.env_batch import GymnasiumBatch

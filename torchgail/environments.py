@@ -1,14 +1,16 @@
 """Making environments, and knowing when one is exactly what its class says."""
 
 import operator
+import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, SupportsIndex
 
 import gymnasium as gym
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from torchgail.errors import InputError
-from torchgail.spaces import one_line
+from torchgail.spaces import env_name, one_line
 
 Env = gym.Env[Any, Any]
 EnvSource = str | Env | Callable[[], Env]
@@ -43,6 +45,36 @@ def make_env(source: EnvSource, **kwargs: Any) -> Env:
             f"Cannot make {source!r} with the arguments {kwargs}: {one_line(error)}. "
             "Correct the environment's arguments."
         ) from error
+
+
+@contextmanager
+def opened(source: EnvSource) -> Iterator[Env]:
+    """Give the environment, and close it afterwards unless it is the caller's own instance."""
+    env = make_env(source)
+    try:
+        yield env
+    finally:
+        if env is not source:
+            env.close()
+
+
+def describe(env: Env) -> str:
+    """Name an environment, with the plain arguments that differ from its id's own."""
+    spec = env.unwrapped.spec
+    usual = gym.registry[spec.id].kwargs if spec and spec.id in gym.registry else {}
+    arguments = [
+        f"{key}={value!r}"
+        for key, value in sorted(spec.kwargs.items() if spec else ())
+        if key != "render_mode" and _is_plain(value) and repr(value) != repr(usual.get(key, ...))
+    ]
+    return env_name(env) + (f"({', '.join(arguments)})" if arguments else "")
+
+
+def _is_plain(value: Any) -> bool:
+    """Text may be a path or a key, which must not travel in a file, so only short words pass."""
+    if isinstance(value, list | tuple):
+        return len(value) <= 16 and all(map(_is_plain, value))
+    return isinstance(value, int | float | None) or bool(re.fullmatch(r"[\w#]{,16}", str(value)))
 
 
 def is_unmodified(env: Env) -> bool:

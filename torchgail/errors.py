@@ -1,6 +1,7 @@
 """The errors that torchgail raises on purpose. The command line prints them as one line."""
 
 import importlib
+from collections.abc import Iterable
 from types import ModuleType
 
 
@@ -28,3 +29,9 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         raise MissingExtraError(
             f'{purpose} needs {module}. In the torchgail folder, run: pip install ".[{extra}]"'
         ) from error
+
+
+def listed(names: Iterable[object], most: int = 12, width: int = 40) -> str:
+    """Quote a few names from a file, on one line."""
+    quoted = [repr(" ".join(str(name).split())[:width]) for name in names]
+    return ", ".join(quoted[:most]) + (", ..." if len(quoted) > most else "") or "nothing"

@@ -31,3 +31,10 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
             f"Cannot write {path}: {error.strerror or error}. Any earlier version is intact. "
             "Free some space or choose another folder, then try again."
         ) from error
+
+
+def require_writable(path: Path) -> None:
+    """Fail now, rather than once there is something to lose."""
+    folder = next(parent for parent in path.parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise WriteError(f"Cannot write in {folder}. Choose another folder.")

@@ -28,6 +28,7 @@ def _number(expectation: str, test: Callable[[Any], bool], kind: type = Real) ->
     return Check(expectation, lambda x: isinstance(x, kind) and not isinstance(x, bool) and test(x))
 
 
+NUMBER = _number("a number", lambda x: not math.isnan(x))
 POSITIVE = _number("a number above 0", lambda x: 0 < x < math.inf)
 LIMIT = _number("a number above 0, or inf for no limit", lambda x: x > 0)
 HORIZON = _number("a number above 1, or inf for no limit", lambda x: x > 1)

@@ -151,6 +151,15 @@ class Spaces:
             return np.dtype(np.uint8)
         return np.result_type(np.float32, *(leaf.dtype for leaf in self.leaves if not leaf.sizes))
 
+    @cached_property
+    def table_width(self) -> int:
+        """The numbers in one observation."""
+        return sum(math.prod(leaf.shape) for leaf in self.leaves)
+
+    @property
+    def row_bytes(self) -> int:
+        return self.row_dtype.itemsize * math.prod(self.row_shape)
+
     @property
     def input_bytes(self) -> int:
         return 8 if self.num_states else self.num_features * self.input_dtype.itemsize

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import torchgail
-from torchgail.cli.building import env_source
+from torchgail.cli.env_section import env_source
 from torchgail.defaults import OPTIONS
 from torchgail.trainers.settings import KINDS
 

@@ -42,7 +42,7 @@ def samples():
 
 @pytest.fixture
 def steps():
-    """Two CartPole-shaped episodes: four steps to a termination, then two to a time-out."""
+    """Two made-up CartPole episodes: four steps to a termination, then two to a time-out."""
     return {
         "observations": np.arange(24, dtype=np.float32).reshape(6, 4) / 8,
         "actions": np.array([0, 1, 1, 0, 1, 0]),

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from tests.demos.unchecked import load_unchecked
 from torchgail.demos.demonstrations import Demonstrations
-from torchgail.demos.loading import load_demonstrations
 from torchgail.errors import InputError, TorchgailError
 
 
@@ -81,13 +81,13 @@ def test_whole_and_subsampled_sets_add_up():
 def test_a_saved_set_reopens_whole(tmp_path, has_boundaries):
     demos = episodes((30, True), (50, False))
     if not has_boundaries:
-        demos = load_demonstrations(demos.observations, "CartPole-v1", actions=demos.actions)
+        demos = load_unchecked(demos.observations, "CartPole-v1", actions=demos.actions)
     demos = demos.subsample(4)
     path = tmp_path / "new" / "expert.data"
     demos.save(path)
 
     assert list(path.parent.iterdir()) == [path]
-    reopened = load_demonstrations(path, "CartPole-v1")
+    reopened = load_unchecked(path, "CartPole-v1")
     assert reopened.has_boundaries == has_boundaries
     np.testing.assert_equal(vars(reopened), vars(demos))
 

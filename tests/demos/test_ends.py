@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from tests.demos.unchecked import load_unchecked
 from torchgail.demos.loading import load_demonstrations
 from torchgail.demos.recording import record_demonstrations
 
@@ -11,7 +12,7 @@ from torchgail.demos.recording import record_demonstrations
 def load(count, env="CartPole-v1", ends="auto", **columns):
     shape = gym.make(env).observation_space.shape
     arrays = {"obs": np.zeros((count, *shape)), "actions": np.zeros((count, 1)), **columns}
-    return load_demonstrations(arrays, env, ends=ends)
+    return load_unchecked(arrays, env, ends=ends)
 
 
 def from_starts(lengths, env="CartPole-v1", **more):
@@ -71,8 +72,8 @@ def test_ends_can_be_overridden(ends, expected):
 
 
 def test_stated_ends_are_believed_unless_overridden(steps):
-    stated = load_demonstrations(steps, "CartPole-v1")
-    assert kinds(load_demonstrations(stated, "CartPole-v1", ends="truncated")) == "--"
+    stated = load_unchecked(steps, "CartPole-v1")
+    assert kinds(load_unchecked(stated, "CartPole-v1", ends="truncated")) == "--"
     assert kinds(stated) == "X-"
 
 

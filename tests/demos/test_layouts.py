@@ -12,13 +12,13 @@ from gymnasium import spaces
 from omegaconf import OmegaConf
 from PIL import Image
 
-from torchgail.demos.loading import load_demonstrations
+from tests.demos.unchecked import load_unchecked
 
 
 def test_our_npz_needs_only_its_four_arrays(tmp_path, steps, capsys):
     np.savez(tmp_path / "plain.npz", **steps)
     paths = OmegaConf.create([str(tmp_path / "plain.npz")])
-    demos = load_demonstrations(paths, "CartPole-v1", verbose=False)
+    demos = load_unchecked(paths, "CartPole-v1", verbose=False)
     np.testing.assert_equal({name: getattr(demos, name) for name in steps}, steps)
     assert demos.mean_return is None
     assert not capsys.readouterr().out
@@ -36,14 +36,14 @@ def test_a_third_party_sb2_file_with_spare_keys(tmp_path):
         episodes=2,
         notes=np.array([{"never": "opened"}]),
     )
-    demos = load_demonstrations(tmp_path / "car.npz", "MountainCar-v0")
+    demos = load_unchecked(tmp_path / "car.npz", "MountainCar-v0")
     np.testing.assert_array_equal(demos.observations, np.float32(seen))
     assert (demos.terminations.tolist(), demos.mean_return) == ([0, 0, 1, 0, 1], -2.5)
 
 
 def test_an_older_imitation_file_with_one_unfinished_episode(tmp_path):
     np.savez(tmp_path / "one.npz", obs=[0, 4, 8], acts=[1, 1], indices=[], terminal=[False])
-    demos = load_demonstrations(tmp_path / "one.npz", "FrozenLake-v1")
+    demos = load_unchecked(tmp_path / "one.npz", "FrozenLake-v1")
     assert (demos.observations.tolist(), demos.next_observations.tolist()) == ([0, 4], [4, 8])
     assert demos.truncations.tolist() == [False, True]
 
@@ -51,7 +51,7 @@ def test_an_older_imitation_file_with_one_unfinished_episode(tmp_path):
 def test_a_baselines_file_with_equally_long_episodes(tmp_path, steps):
     by_episode = {"obs": steps["observations"].reshape(2, 3, 4), "acs": np.ones((2, 3, 1))}
     np.savez(tmp_path / "two.npz", **by_episode, ep_rets=[3, 3])
-    demos = load_demonstrations(tmp_path / "two.npz", "CartPole-v1")
+    demos = load_unchecked(tmp_path / "two.npz", "CartPole-v1")
     np.testing.assert_array_equal(demos.observations, steps["observations"])
     assert demos.summary() == "2 episodes, 6 steps, mean return 3.00"
 
@@ -67,7 +67,7 @@ def test_a_baselines_file_with_equally_long_episodes(tmp_path, steps):
 )
 def test_a_list_of_episodes(steps, as_episode):
     parts = (np.split(steps[name], [4]) for name in ("observations", "actions"))
-    demos = load_demonstrations(list(map(as_episode, *parts)), "CartPole-v1")
+    demos = load_unchecked(list(map(as_episode, *parts)), "CartPole-v1")
     np.testing.assert_array_equal(demos.observations, steps["observations"])
     assert demos.terminations.tolist() == [0, 0, 0, 1, 0, 1]
 
@@ -79,7 +79,7 @@ HANDS = [(14, 10, 0), (20, 3, 1), (12, 1, 1)]
     "hands", [HANDS, tuple(HANDS), np.float32(HANDS), tuple(np.transpose(HANDS))]
 )
 def test_tuple_observations_as_raw_values_tables_or_batches(hands):
-    demos = load_demonstrations(hands, "Blackjack-v1", actions=[1, 0, 1])
+    demos = load_unchecked(hands, "Blackjack-v1", actions=[1, 0, 1])
     assert demos.observations.tolist() == HANDS
 
 
@@ -87,7 +87,7 @@ def test_d4rl_with_dict_observations(tmp_path, env_with):
     with h5py.File(tmp_path / "dict.h5", "w") as file:
         file.update({"observations/b": [1, 2], "observations/a": [[3], [4]], "actions": [0, 1]})
     env = env_with(spaces.Dict(a=spaces.Discrete(5), b=spaces.Discrete(5)))
-    assert load_demonstrations(tmp_path / "dict.h5", env).observations.tolist() == [(3, 1), (4, 2)]
+    assert load_unchecked(tmp_path / "dict.h5", env).observations.tolist() == [(3, 1), (4, 2)]
 
 
 def jpeg(shade):
@@ -129,9 +129,9 @@ def test_minari_with_nested_observations_and_jpeg_images(tmp_path, env_with, ref
         view = spaces.Dict(view=spaces.Box(0, 255, shape, np.uint8))
         return env_with(spaces.Tuple([spaces.Discrete(3), view]))
 
-    demos = load_demonstrations(tmp_path, env(32, 36, 3))
+    demos = load_unchecked(tmp_path, env(32, 36, 3))
     assert (demos.observations["0"].tolist(), demos.actions.tolist()) == ([2, 0], [-1, 1])
     shades = demos.next_observations["1"]["view"].mean(axis=(1, 2, 3))
     assert shades == pytest.approx([120, 250], abs=1)
     assert demos.mean_return == 2
-    assert "has shape (32, 36, 3)" in refusal(tmp_path, env(64, 64, 3))
+    assert "of shape (32, 36, 3)" in refusal(tmp_path, env(64, 64, 3))

@@ -110,7 +110,7 @@ def test_widening_and_text_count_against_the_limit(tmp_path, refusal, monkeypatc
     narrow = np.zeros(1000, np.uint8)
     assert "1,000 steps would" in refusal(narrow, "FrozenLake-v1", actions=narrow)
     (tmp_path / "long.csv").write_text("obs,action\n" + "0,0\n" * 1000)
-    assert "lines would" in refusal(tmp_path / "long.csv", "FrozenLake-v1")
+    assert "the table would" in refusal(tmp_path / "long.csv", "FrozenLake-v1")
 
 
 def test_a_missing_library_gives_the_command_that_installs_it(samples, monkeypatch):

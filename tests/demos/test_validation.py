@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from gymnasium import make, spaces
 
+from torchgail.demos.assembly import check_demonstrations
 from torchgail.demos.demonstrations import Demonstrations
-from torchgail.demos.validation import check_demonstrations
 from torchgail.errors import InputError
 
 
@@ -32,8 +32,8 @@ def test_a_bad_value_is_named_with_its_row(tmp_path, steps, refusal, column, val
         ({"observations": np.zeros((7, 4))}, "has 7 rows, but `actions` has 6"),
         ({"observations": ["frame.png"] * 6}, "holds 'frame.png'"),
         ({"observations": [[1, 2], [3]] * 3}, "the same layout"),
-        ({"actions": np.eye(2)[[0] * 6]}, "shape (6, 2), expected (6,)"),
-        ({"actions": []}, "at least one step"),
+        ({"actions": np.full((6, 2), 0.5)}, "shape (6, 2), expected (6,)"),
+        ({"actions": []}, "`actions` has 0"),
         ({"actions": 1}, "single value"),
     ],
 )
@@ -57,11 +57,11 @@ def test_observations_are_never_rounded_or_wrapped(env_with, refusal, space, val
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        ({"x": [1], "y": [2]}, "expected an entry named `observations`, but found 'x', 'y'"),
+        ({"x": [1], "y": [2]}, "a column named `actions`, but found 'x', 'y'"),
         ([], "at least one episode"),
         (np.zeros((5, 4)), "pass `actions` too"),
         ([(np.zeros((2, 4)), [0, 1]), (np.zeros((2, 4)), [0, 3])], "3 at episode 1, step 1"),
-        ([(np.zeros((5, 4)), [0, 1])], "episode 0 has shape (5, 4), expected (2, 4)"),
+        ([(np.zeros((5, 4)), [0, 1])], "5 observations for 2 actions from episode 0"),
         (print, "record_demonstrations"),
     ],
 )
@@ -70,7 +70,8 @@ def test_an_unusable_source_is_refused(refusal, source, cause):
 
 
 @pytest.mark.parametrize(
-    "option", [{"episodes": 0}, {"episodes": 1.5}, {"subsample": True}, {"ends": "died"}]
+    "option",
+    [{"episodes": 0}, {"episodes": 1.5}, {"subsample": True}, {"ends": "died"}, {"pick": "best"}],
 )
 def test_a_bad_option_is_named(steps, refusal, option):
     assert refusal(steps, **option).startswith(f"`{next(iter(option))}` must be")

@@ -1,10 +1,8 @@
 """From a config to an environment, an expert and a trainer, and back to the values they took."""
 
 import inspect
-from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 
 from torchgail.cli.checks import CLASS_SECTIONS, TRAINER_KEYS
@@ -16,7 +14,6 @@ from torchgail.demos.recording import record_demonstrations
 from torchgail.environments import EnvSource, make_env
 from torchgail.errors import InputError
 from torchgail.sections import Cloning, RewardAscent, Sampling
-from torchgail.spaces import Spaces
 from torchgail.trainers.cloning import BCTrainer
 from torchgail.trainers.experts import builtin_expert
 from torchgail.trainers.loop import Trainer
@@ -35,27 +32,11 @@ def use_threads(count: int | None) -> None:
         torch.set_num_threads(count)
 
 
-def env_source(section: Config) -> EnvSource:
-    """Return the id if that says everything, since only an id gets the batched environments."""
-    env_id, kwargs = section["id"], section.get("kwargs")
-    source: EnvSource = partial(make_env, env_id, **kwargs) if kwargs else env_id
-    with make_env(source) as env:
-        Spaces.of(env)
-        if (grid := getattr(env.unwrapped, "desc", None)) is not None:
-            with make_env(source) as other:
-                if not np.array_equal(grid, getattr(other.unwrapped, "desc", [])):
-                    raise InputError(
-                        f"{env_id} draws a new map each time it is made, so the expert's and the "
-                        "learner's would differ. Give one, as in env.kwargs.desc=[SFF,FHF,FFG]."
-                    )
-    return source
-
-
 def build_expert(config: Config, source: EnvSource) -> tuple[Any, Any]:
     """Return what the trainer learns from, and the built-in expert behind it, if any."""
-    demos = given(config["demos"])
+    demos, seed = given(config["demos"]), given(config).get("seed", usual("seed"))
     if "path" in demos:
-        return load_demonstrations(demos.pop("path"), source, **demos), None
+        return load_demonstrations(demos.pop("path"), source, seed=seed, **demos), None
     expert = builtin_expert(make_env(source))
     if expert is None:
         raise InputError(
@@ -67,8 +48,7 @@ def build_expert(config: Config, source: EnvSource) -> tuple[Any, Any]:
         raise InputError(f"demos.{next(iter(demos))} applies to a recording. Set {needed} too.")
     if not demos:
         return expert, expert
-    episodes, seed = demos.pop("episodes"), given(config).get("seed", usual("seed"))
-    recording = record_demonstrations(expert, source, episodes=episodes, seed=seed)
+    recording = record_demonstrations(expert, source, episodes=demos.pop("episodes"), seed=seed)
     return load_demonstrations(recording, source, verbose=False, **demos), expert
 
 

@@ -28,11 +28,12 @@ SECTIONS = (*CLASS_SECTIONS, "env", "demos", "eval", "log", "checkpoint")
 
 # None leaves the check to the trainer or the loader.
 KEYS: dict[str, Check | None] = {
-    **dict.fromkeys([*TRAINER_KEYS, "resume", "demos.ends"]),
+    **dict.fromkeys([*TRAINER_KEYS, "resume", "demos.ends", "demos.pick", "demos.min_return"]),
     **dict.fromkeys(["demos.path", "demos.actions"], PATHS),
     **dict.fromkeys(["demos.episodes", "demos.subsample", "threads", "checkpoint.every"], COUNT),
     **dict.fromkeys(["eval.every", "eval.episodes", "eval.final_episodes", "log.every"], COUNT),
     **dict.fromkeys(["log.progress", "log.pictures", "log.gap", "log.assumptions"], FLAG),
+    "demos.check": FLAG,
     **dict.fromkeys(["device", "env.id"], TEXT),
     "seed": WHOLE,
 }

@@ -26,7 +26,8 @@ def main(argv: list[str]) -> None:
     run = RunFolder(Path(values["run"]).expanduser().resolve())
     config = run.read_config()
     from torchgail.analysis.evaluation import evaluate
-    from torchgail.cli.building import env_source, use_threads
+    from torchgail.cli.building import use_threads
+    from torchgail.cli.env_section import env_source
     from torchgail.cli.saved_policy import saved_policy
 
     use_threads(1)

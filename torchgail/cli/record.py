@@ -13,7 +13,7 @@ from torchgail.cli.imports import import_object, working_in
 from torchgail.cli.run_folder import RunFolder
 from torchgail.environments import EnvSource, make_env
 from torchgail.errors import InputError
-from torchgail.options import COUNT, DISCOUNT, WHOLE, one_of
+from torchgail.options import COUNT, DISCOUNT, WHOLE, Check, one_of
 
 USAGE = """Usage: torchgail record [key=value ...]
 
@@ -22,34 +22,52 @@ Record an expert's episodes, for training with demos.path.
   torchgail record env=cartpole out=cartpole.npz
   torchgail record expert=outputs/RUN
   torchgail record env.id=my_pkg:Maze-v0 expert=my_pkg:walk
-  torchgail record env.id=my_pkg:Maze-v0 expert=train"""
+  torchgail record env.id=my_pkg:Maze-v0 expert=train
+  torchgail record env=lunarlander expert=keyboard out=mine.npz"""
+EPISODES = 10
+MAPPING = Check("a mapping such as {left:0,right:1}", lambda x: isinstance(x, dict) and bool(x))
 KEYS = {
     "env": Key("One of the environments of `torchgail train`"),
     "env.id": Key("Or any Gymnasium id; for a saved run, its own by default"),
     "env.kwargs.KEY": Key("An argument of the environment"),
-    "expert": Key("builtin, a run's folder, module:function, or train", default="builtin"),
-    "episodes": Key("How many to record", COUNT, 10),
-    "out": Key("The file to write, which must not exist", default="demos.npz"),
+    "expert": Key("builtin, a run's folder, module:function, train or keyboard", default="builtin"),
+    "episodes": Key(
+        f"How many: by default {EPISODES}, or until the keyboard's window closes", COUNT
+    ),
+    "out": Key("The file to write, which only the keyboard may add to", default="demos.npz"),
     "seed": Key("Seeds the episodes and any training", WHOLE, 0),
     "algo": Key("With expert=train, the policy step", one_of("ppg", "fwpg", "trpo", "npg")),
     "iterations": Key("With expert=train, how long to train", COUNT),
     "gamma": Key("With expert=train, the discount", DISCOUNT),
+    "keys": Key("With expert=keyboard, each key's action, as {left:0,right:2,none:1}", MAPPING),
+    "fps": Key("With expert=keyboard, the steps a second", COUNT),
 }
+OWN_KEYS = {"train": ("algo", "iterations", "gamma"), "keyboard": ("keys", "fps")}
 
 
 def main(argv: list[str]) -> None:
     if (values := parse(argv, USAGE, KEYS)) is None:
         return
     out = Path(values["out"]).expanduser().absolute()
-    _require_free(out)
-    if values["expert"] != "train" and (unused := given(values, "algo", "iterations", "gamma")):
-        raise InputError(f"{next(iter(unused))} is for training an expert. Add expert=train.")
+    for name, keys in OWN_KEYS.items():
+        if values["expert"] != name and (unused := given(values, *keys)):
+            raise InputError(
+                f"{next(iter(unused))} is for expert={name}. Add that, or leave it out."
+            )
     run = RunFolder(Path(values["expert"]).expanduser().resolve())
-    is_run = values["expert"] not in ("builtin", "train") and run.path.is_dir()
+    is_run = values["expert"] not in ("builtin", *OWN_KEYS) and run.path.is_dir()
     uses_runs_env = is_run and not given(values, "env", "env.id")
     config = run.read_config() if uses_runs_env else {"env": _env_section(values)}
     section = config["env"] | {"kwargs": config["env"]["kwargs"] | values["env.kwargs.KEY"]}
-    from torchgail.cli.building import env_source, use_threads
+    if values["expert"] == "keyboard":
+        from torchgail.cli.sitting import record_sitting
+
+        with working_in(Path.cwd()):
+            record_sitting(section, out, values)
+        return
+    _require_free(out)
+    from torchgail.cli.building import use_threads
+    from torchgail.cli.env_section import env_source
     from torchgail.cli.saved_policy import saved_policy
     from torchgail.demos.recording import record_demonstrations
 
@@ -57,7 +75,8 @@ def main(argv: list[str]) -> None:
     with working_in(config["origin"]["working_dir"] if uses_runs_env else Path.cwd()):
         source = env_source(section)
         expert = saved_policy(run) if is_run else _expert(values, source)
-        demos = record_demonstrations(expert, source, **given(values, "episodes", "seed"))
+        episodes = values["episodes"] or EPISODES
+        demos = record_demonstrations(expert, source, episodes=episodes, seed=values["seed"])
     _require_free(out)  # Again, since training an expert takes a while.
     demos.save(out)
     print(f"Wrote {values['out']}: {demos.summary()}")
@@ -98,6 +117,7 @@ def _expert(values: Config, source: EnvSource) -> Any:
             return api.train_expert(source, step, callbacks=[bar], **options)
     if ":" not in name:
         raise InputError(
-            f"expert={name} is not a folder. Give builtin, train, module:function or a run."
+            f"expert={name} is not a folder. Give builtin, train, keyboard, module:function or "
+            "a run."
         )
     return import_object("expert", name)

@@ -9,8 +9,9 @@ import numpy as np
 from torchgail.analysis.comparison import Evaluate
 from torchgail.analysis.constants import measure_assumptions
 from torchgail.analysis.gap import TrackGap, gap_meter, optimality_gap, return_loss_bound
-from torchgail.cli.building import build_expert, build_trainer, env_source, resolved, use_threads
+from torchgail.cli.building import build_expert, build_trainer, resolved, use_threads
 from torchgail.cli.config import Config, given
+from torchgail.cli.env_section import env_source
 from torchgail.cli.migration import upgraded_config
 from torchgail.cli.run_folder import FORMAT_VERSION, RunFolder, write_json
 from torchgail.cli.signals import Interrupted, collecting_signals

@@ -1,153 +1,169 @@
-"""Turning a reader's columns into demonstrations, and noting what had to be assumed."""
+"""Turning columns into demonstrations that suit the environment, and noting what was assumed."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from gymnasium.envs.classic_control import CartPoleEnv
 
-from torchgail.demos.boundaries import find_last_rows, flagged_rows, omits_time_outs, sparse_times
+from torchgail.demos import repairs
+from torchgail.demos.boundaries import Marked, refuse_rows_past_flags, sparse_times
+from torchgail.demos.bounds import check_bounds
 from torchgail.demos.columns import Columns
-from torchgail.demos.demonstrations import Demonstrations, counted, episode_sums
-from torchgail.demos.ends import Ends, infer_terminations, stated_terminations
-from torchgail.demos.rows import as_array
-from torchgail.demos.validation import check_columns, one_number_each
-from torchgail.environments import Env, time_limit
-from torchgail.errors import InputError
-from torchgail.spaces import Array, Spaces
+from torchgail.demos.demonstrations import Demonstrations, counted
+from torchgail.demos.ends import (
+    Ends,
+    end_flags,
+    finished_episodes,
+    infer_terminations,
+    stated_terminations,
+)
+from torchgail.demos.replaying import Endings, open_replay
+from torchgail.demos.returns import listed_returns, settle_rewards, without_unfinished
+from torchgail.demos.tidying import tidy
+from torchgail.demos.validation import blaming, check_columns, checked
+from torchgail.demos.verification import last_step_rule, verify
+from torchgail.environments import Env, describe, time_limit
+from torchgail.errors import InputError, listed
+from torchgail.spaces import Array, Spaces, env_name
 
 
-def assemble(source: Columns, env: Env, spaces: Spaces, ends: Ends) -> Demonstrations:
-    """Check the columns and find the episodes. Assumptions are added to `source.notes`."""
-    columns = {name: values for name, values in source.arrays.items() if _is_column(name, values)}
-    source.arrays.clear()  # So that whatever is cast can be freed.
-    returns = columns.pop("episode_returns", None)
-    columns = check_columns(columns, spaces, source.place)
-    last_rows = find_last_rows(columns, time_limit(env), source.place)
-    unflagged = np.zeros(len(columns["actions"]), bool)
-    demos = Demonstrations(
-        columns["observations"],
-        columns["actions"],
-        terminations=unflagged,
-        truncations=unflagged.copy(),
-        rewards=columns.get("rewards"),
-        next_observations=columns.get("next_observations"),
-        has_boundaries=last_rows is not None,
-    )
-    if last_rows is None:
-        source.notes.append("No episode boundaries: all steps weigh the same, and none terminates.")
-        demos.truncations[-1] = True
-        return override_ends(demos, env, ends)
+class Findings(NamedTuple):
+    """What the environment has shown about the rows."""
 
-    demos.truncations[last_rows] = True
-    if (times := sparse_times(columns, last_rows)) is not None:
-        source.notes.append("The step numbers have gaps, so rows are weighted by them.")
-        demos = replace(demos, times=times, original_lengths=times[last_rows] + 1)
-    if omits_time_outs(columns) and not flagged_rows(columns)[last_rows[:-1]].all():
-        source.notes.append("Time-outs are not marked, so episodes are split at the time limit.")
-    returns = _matching_returns(returns, len(last_rows), source.notes)
-    finished = _finished(columns, last_rows, returns)
+    rows: Marked
+    was_shifted: bool = False
+    are_consecutive: bool = True
+    rule: Endings | None = None
 
-    terminated = stated_terminations(columns, last_rows, env)
-    if terminated is None:
-        # Lengths say nothing about an end when rows are missing.
-        terminated = infer_terminations(columns, last_rows, finished, env) & (times is None)
-        if ends == "auto":
-            source.notes.append(
-                f"Inferred {counted(terminated.sum(), 'termination')} and "
-                f"{counted((~terminated).sum(), 'time-out')}; to override, set `ends` to "
-                "terminated or truncated."
+
+@dataclass(frozen=True)
+class Assembler:
+    """The options are those of `load_demonstrations`."""
+
+    env: Env
+    spaces: Spaces
+    ends: Ends = "auto"
+    check: bool = True
+
+    def from_columns(self, columns: Columns) -> Demonstrations | None:
+        """Of a source that was read in part, keep the finished episodes, if there are any."""
+        tidy(columns)
+        columns.arrays = check_columns(columns.arrays, self.spaces, columns.place)
+        found = self._inspect(columns)
+        refuse_rows_past_flags(found.rows)
+        if not found.are_consecutive:
+            columns.notes.append(
+                "The rows are not consecutive steps of this environment, so they are taken for "
+                "subsampled or shuffled ones."
             )
-    _set_ends(demos, last_rows, terminated)
-    if "terminations" in columns and "truncations" in columns:
-        demos.truncations[columns["truncations"]] = True  # Gymnasium may raise both at once.
+        return self._demonstrations(found)
 
-    demos = _with_returns(demos, returns, source, env)
-    if not (finished[-1] or terminated[-1]) and _stops_short(demos, columns, env):
-        source.notes.append("The last episode is unfinished: it is cut there, and has no return.")
-        if demos.episode_returns is not None:
-            demos.episode_returns[-1] = np.nan
-    return override_ends(demos, env, ends)
+    def from_demonstrations(self, demos: Demonstrations, notes: list[str]) -> Demonstrations:
+        """Check a finished set. It comes back as it is, unless it has to be realigned."""
+        demos, here = checked(demos, self.spaces), describe(self.env)
+        if not self.check:
+            return replace(demos, environment=None)
+        names = ["observations", "actions", "next_observations", "rewards"]
+        names += ["terminations", "truncations"] * demos.has_boundaries
+        arrays = {name: getattr(demos, name) for name in names} | {"steps": demos.times}
+        if demos.times is not None and demos.has_boundaries:  # The last step itself may be gone.
+            arrays["truncations"] = arrays["truncations"] | arrays.pop("terminations")
+        columns = Columns({k: v for k, v in arrays.items() if v is not None})
+        columns.returns, columns.rewards_are_real = demos.episode_returns, True
+        is_foreign = demos.environment not in (None, here)
+        origin = f"They were recorded in {listed([demos.environment], width=200)}, not in {here}."
+        try:
+            found = self._inspect(columns, is_own=demos.environment == here)
+        except InputError as error:
+            raise InputError(f"{error} {origin}" if is_foreign else error) from None
+        notes += [origin] * is_foreign
+        if found.was_shifted and demos.times is None:
+            demos = self._demonstrations(found) or demos
+            notes += columns.notes
+        return replace(demos, environment=demos.environment or here)
 
+    def _inspect(self, columns: Columns, is_own: bool = False) -> Findings:
+        """An environment's own recordings are not held to its Box, which may be too tight."""
+        if not self.check:
+            return Findings(Marked.of(columns, time_limit(self.env)))
+        repairs.drop_copied_next_observations(columns)
+        rows = Marked.of(columns, time_limit(self.env))
+        replay = open_replay(self.env, columns["observations"], columns["actions"])
+        try:
+            repairs.drop_repeated_ends(rows)
+            if is_shifted := repairs.is_shifted(rows, replay, self.spaces):
+                repairs.realign(rows, replay)
+            else:
+                repairs.drop_autoreset_rows(rows, replay, self.spaces)
+            if replay is None:
+                return Findings(rows, is_shifted)
+            if not verify(rows, replay, may_be_subsampled=self.ends == "truncated"):
+                return Findings(rows, is_shifted, are_consecutive=False)
+            return Findings(rows, is_shifted, rule=last_step_rule(rows, replay))
+        finally:  # Rows past an end are gone by now, and wrong units explain impossible steps.
+            if not is_own:
+                check_bounds(columns, self.env, self.spaces)
 
-def override_ends(demos: Demonstrations, env: Env, ends: Ends) -> Demonstrations:
-    """Make every end a time-out, or every end before the time limit a termination."""
-    if ends == "auto":
-        return demos
-    if ends == "terminated" and not demos.has_boundaries:
-        raise InputError(
-            "`ends` is terminated, but the steps have no episode boundaries. "
-            "Leave `ends` unset, or add a column that numbers the episodes."
+    def _demonstrations(self, found: Findings) -> Demonstrations | None:
+        rows, columns = found.rows, found.rows.columns
+        if not rows.are_known:
+            columns.notes.append(
+                "No episode boundaries: all steps weigh the same, and none terminates."
+            )
+            demos = self._packed(columns, np.array([len(columns) - 1]), np.zeros(1, bool))
+            return None if columns.is_partial else replace(demos, has_boundaries=False)
+
+        last_rows, returns = rows.last_rows, listed_returns(columns, len(rows.last_rows))
+        times, finished = sparse_times(rows), finished_episodes(rows, returns)
+        is_whole = times is None and found.are_consecutive  # Or lengths and sums say nothing.
+        terminated = stated_terminations(rows, found.rule, self.env)
+        if terminated is None:
+            terminated = infer_terminations(rows, finished, found.rule, self.env) & is_whole
+            if self.ends == "auto":
+                columns.notes.append(
+                    f"Inferred {counted(terminated.sum(), 'termination')} and "
+                    f"{counted((~terminated).sum(), 'time-out')}; to override, set `ends` to "
+                    "terminated or truncated."
+                )
+        if is_whole:
+            has_ended = terminated | (finished & (found.rule is None or returns is not None))
+            returns = settle_rewards(columns, last_rows, returns, self.env)
+            returns = without_unfinished(returns, rows, has_ended, is_ruled=found.rule is not None)
+        elif times is None:
+            columns.arrays.pop("rewards", None)
+        demos = replace(self._packed(columns, last_rows, terminated), episode_returns=returns)
+        if times is not None:
+            columns.notes.append("The step numbers have gaps, so rows are weighted by them.")
+            demos = replace(demos, times=times, original_lengths=times[last_rows] + 1)
+        if not columns.is_partial:
+            return demos
+        is_over = finished | terminated | (rows.lengths == rows.limit)
+        return demos[is_over] if is_over.any() else None
+
+    def _packed(self, columns: Columns, last_rows: Array, terminated: Array) -> Demonstrations:
+        terminations, truncations = end_flags(last_rows, terminated)
+        if "terminations" in columns:
+            truncations |= columns.flagged(["truncations"])  # Gymnasium may raise both at once.
+        rewards = columns.arrays.get("rewards")
+        return Demonstrations(
+            columns["observations"],
+            columns["actions"],
+            terminations,
+            truncations,
+            rewards=None if rewards is None or np.isnan(rewards).any() else rewards,
+            next_observations=columns.arrays.get("next_observations"),
+            environment=describe(self.env) if self.check else None,
         )
-    last_rows = demos.last_rows
-    is_early = demos.episode_lengths < (time_limit(env) or math.inf)
-    terminated = (is_early | demos.terminations[last_rows]) & (ends == "terminated")
-    demos = replace(
-        demos, terminations=demos.terminations.copy(), truncations=demos.truncations.copy()
-    )
-    _set_ends(demos, last_rows, terminated)
+
+
+def check_demonstrations(demos: Demonstrations, env: Env) -> Demonstrations:
+    """Return a trainer's demonstrations in the environment's types, or say why they do not suit.
+
+    Those that were recorded in another environment, or loaded for one, are replayed in this one.
+    """
+    spaces = Spaces.of(env)
+    with blaming(f"The demonstrations for {env_name(env)}"):
+        demos = checked(demos, spaces)
+        if demos.environment not in (None, describe(env)):
+            Assembler(env, spaces).from_demonstrations(demos, [])
     return demos
-
-
-def _is_column(name: str, values: Any) -> bool:
-    """Tell columns from a file's notes about itself, such as `episodes = 10`."""
-    is_single = values is None or np.isscalar(values) or getattr(values, "ndim", 1) == 0
-    return not is_single or name in ("observations", "actions")
-
-
-def _set_ends(demos: Demonstrations, last_rows: Array, terminated: Array) -> None:
-    demos.terminations[last_rows] = terminated
-    demos.truncations[last_rows] = ~terminated
-
-
-def _finished(columns: Mapping[str, Array], last_rows: Array, returns: Array | None) -> Array:
-    """Tell which episodes are known to have run to their end."""
-    if columns.keys() & {"dones", "terminals", "terminations"}:
-        return np.asarray(flagged_rows(columns)[last_rows])
-    # A new episode shows that the one before had ended. For the last, only a return does.
-    finished = np.ones(len(last_rows), bool)
-    finished[-1] = returns is not None and not np.isnan(returns[-1])
-    return finished
-
-
-def _stops_short(demos: Demonstrations, columns: Mapping[str, Array], env: Env) -> bool:
-    """Tell whether a last episode with no end flag is too short to count as a whole one."""
-    *others, last = demos.episode_lengths.tolist()
-    if not others or last == max(others) or last >= (time_limit(env) or math.inf):
-        return False
-    return bool(flagged_rows(columns).any() or last < min(others))
-
-
-def _matching_returns(given: Array | None, episodes: int, notes: list[str]) -> Array | None:
-    if given is None:
-        return None
-    given = as_array(given, "episode_returns")
-    returns = one_number_each(given, "episode_returns", len(given), "episode").astype(np.float64)
-    if len(returns) not in (episodes, episodes - 1) or np.isinf(returns).any():
-        notes.append(f"`episode_returns` is ignored: it is not {episodes:,} finite numbers.")
-        return None
-    return np.append(returns, np.nan)[:episodes]  # An unfinished last episode has none.
-
-
-def _with_returns(
-    demos: Demonstrations, returns: Array | None, source: Columns, env: Env
-) -> Demonstrations:
-    """Settle the episodes' returns, and drop rewards that only fill a required column."""
-    rewards = demos.rewards
-    if rewards is None or demos.times is not None:
-        return replace(demos, episode_returns=returns)
-    sums = episode_sums(rewards, demos.last_rows)
-    if returns is not None:
-        are_real = bool((np.isclose(sums, returns, rtol=1e-3, atol=1e-3) | np.isnan(returns)).all())
-        reason = "do not add up to `episode_returns`"
-    else:
-        pays_one_a_step = isinstance(env.unwrapped, CartPoleEnv)
-        is_filler = not rewards.any() or ((rewards == 1).all() and not pays_one_a_step)
-        are_real = source.rewards_are_real or not is_filler
-        reason = f"are all {rewards[0]:g}, like a placeholder"
-        returns = sums if are_real else None
-    if not are_real:
-        source.notes.append(f"The rewards {reason}, so they are ignored.")
-    return replace(demos, rewards=rewards if are_real else None, episode_returns=returns)

@@ -1,87 +1,87 @@
-"""What every reader returns: unchecked columns, under one set of names."""
+"""A source's steps under our own names, on their way to becoming demonstrations."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
-from torchgail.errors import InputError
-from torchgail.spaces import Array, one_line
+import numpy as np
 
-Place = Callable[[int], str]
-
-# Spellings as `plain` leaves them. Where a source has two of one column, the earlier is read.
-SPELLINGS = {
-    "observations": "observations observation obs states state",
-    "actions": "actions action acts act acs",
-    "rewards": "rewards reward rews rew",
-    "next_observations": "nextobservations nextobservation nextobs nextstates nextstate obsnext",
-    "terminations": "terminations termination terminated terminateds",
-    "truncations": "truncations truncation truncated truncateds timeouts timeout",
-    # These two mark an end without saying of which kind; D4RL's may also leave time-outs out.
-    "dones": "dones done",
-    "terminals": "terminals terminal",
-    "episode_starts": "episodestarts episodestart",
-    "episode_ids": "episodeids episodeid episodes episode episodeindex episodenumber ep "
-    "trajectory trajectoryid trajid",
-    "steps": "steps step timesteps timestep",
-    "episode_returns": "episodereturns eprets",
-}
-OBSERVATIONS = ("observations", "next_observations")
-END_FLAGS = ("terminations", "truncations", "dones", "terminals")
-FLAGS = (*END_FLAGS, "episode_starts")
-
-
-def row_number(row: int) -> str:
-    return f"row {row}"
+from torchgail.demos.names import END_FLAGS
+from torchgail.demos.readers.source import Place, row_number
+from torchgail.errors import InputError, listed
+from torchgail.spaces import Array
 
 
 @dataclass
 class Columns:
-    """The arrays of one source, keyed as in SPELLINGS.
+    """Arrays with one row a step, keyed as in `names.SPELLINGS`.
 
     Attributes:
         place: Says where a row is, in the source's own terms.
-        notes: What the reader assumed, for the user to see.
-        rewards_are_real: The format's writer always stores the environment's own rewards.
+        notes: What was assumed or repaired, for the user to see.
+        returns: One for each episode, where the source lists them.
+        rewards_are_real: The source's writer always stores the environment's own rewards.
+        is_partial: Reading stopped before the end of the source.
     """
 
-    format: str
     arrays: dict[str, Array]
     place: Place = row_number
     notes: list[str] = field(default_factory=list)
+    returns: Array | None = None
     rewards_are_real: bool = False
+    is_partial: bool = False
 
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Lay parts end to end, which empties them."""
+        if len(parts) == 1:
+            return parts[0]
+        first_rows, places = np.cumsum([0, *map(len, parts)]), [part.place for part in parts]
 
-def plain(name: object) -> str:
-    """Drop letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", str(name).casefold())
+        def place(row: int) -> str:
+            part = int(np.searchsorted(first_rows, row, side="right")) - 1
+            return places[part](row - first_rows[part])
 
+        if not all("next_observations" in part for part in parts):
+            for part in parts:
+                part.arrays.pop("next_observations", None)
+        for part in parts:
+            if part._outline() != parts[0]._outline():
+                raise InputError(
+                    f"the data from {part.place(0)} on has {listed(part._outline())}, but that "
+                    f"before has {listed(parts[0]._outline())}. Store every episode alike."
+                )
+        names = list(parts[0].arrays)
+        arrays = {name: np.concatenate([part.arrays.pop(name) for part in parts]) for name in names}
+        returns = [part.returns for part in parts if part.returns is not None]
+        notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+        return cls(arrays, place, notes, np.concatenate(returns) if returns else None)
 
-def recognise(names: Iterable[str]) -> dict[str, str]:
-    """Map each of our columns that is present to the source's name for it."""
-    given = {plain(name): name for name in names}
-    return {
-        column: given[spelling]
-        for column, spellings in SPELLINGS.items()
-        for spelling in reversed(spellings.split())
-        if spelling in given
-    }
+    def __len__(self) -> int:
+        return len(self.arrays["actions"])
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.arrays
 
-def find_columns(names: Iterable[str]) -> dict[str, str]:
-    """Recognise the names, among which must be the observations and the actions."""
-    names = list(names)
-    found = recognise(names)
-    for column in ("observations", "actions"):
-        if column not in found:
-            raise InputError(
-                f"expected an entry named `{column}`, but found {listed(names)}. "
-                "Save the steps as `observations`, `actions`, `terminations` and `truncations`."
-            )
-    return found
+    def __getitem__(self, name: str) -> Array:
+        return self.arrays[name]
 
+    def flagged(self, names: Sequence[str] = END_FLAGS) -> Array:
+        """Mark the rows that carry any of these flags."""
+        flagged = np.zeros(len(self), bool)
+        for name in self.arrays.keys() & names:
+            flagged |= self.arrays[name] > 0
+        return flagged
 
-def listed(names: Iterable[object], most: int = 12) -> str:
-    """Quote a few names from a file, on one line."""
-    quoted = [repr(one_line(name)[:40]) for name in names]
-    return ", ".join(quoted[:most]) + (", ..." if len(quoted) > most else "") or "nothing"
+    def keep(self, rows: Array) -> None:
+        """Filter or reorder the rows. Messages still name their place in the source."""
+        rows, earlier = np.flatnonzero(rows) if rows.dtype == bool else rows, self.place
+        if not len(rows):
+            raise InputError("expected at least one whole step, but found none. Record again.")
+        for name, values in self.arrays.items():
+            self.arrays[name] = values[rows]
+        self.place = lambda row: earlier(int(rows[row]))
+
+    def _outline(self) -> list[str]:
+        shapes = ((name, values.shape[1:]) for name, values in self.arrays.items())
+        return sorted(f"{name} {shape}" if shape else name for name, shape in shapes)

@@ -1,7 +1,7 @@
 """Expert steps, and the weights that make them comparable with a discounted occupancy."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from pathlib import Path
@@ -40,6 +40,9 @@ class Demonstrations:
         times: After subsampling, each row's step in its episode.
         original_lengths: After subsampling, the number of steps that each episode had.
         has_boundaries: False where it is not known at which rows episodes start.
+        environment: The one that they were recorded in, or else were checked against.
+
+    Its length counts steps, whereas indexing and iteration give episodes.
     """
 
     observations: Array
@@ -52,6 +55,7 @@ class Demonstrations:
     times: Array | None = None
     original_lengths: Array | None = None
     has_boundaries: bool = True
+    environment: str | None = None
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -60,16 +64,42 @@ class Demonstrations:
             return parts[0]
         if any(part.times is not None for part in parts):
             parts = [part._with_times() for part in parts]
-        parts = [replace(part, episode_returns=part._returns()) for part in parts]
+        parts = [replace(part, episode_returns=part.returns) for part in parts]
         columns = {
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in ROW_FIELDS + EPISODE_FIELDS
             if all(getattr(part, name) is not None for part in parts)
         }
-        return cls(**columns, has_boundaries=all(part.has_boundaries for part in parts))
+        origins = {part.environment for part in parts}
+        return cls(
+            **columns,
+            has_boundaries=all(part.has_boundaries for part in parts),
+            environment=origins.pop() if len(origins) == 1 else None,
+        )
 
     def __len__(self) -> int:
         return len(self.actions)
+
+    def __getitem__(self, episodes: int | slice | Sequence[int] | Array) -> Self:
+        """Copy one episode, or those of a slice, a list of numbers or a mask."""
+        self._require_boundaries()
+        last_rows = self.last_rows
+        chosen = np.atleast_1d(np.arange(len(last_rows))[episodes])
+        if not len(chosen):
+            raise InputError(f"That leaves none of the {len(last_rows):,} episodes. Choose others.")
+        counts = self._row_counts()[chosen]
+        return self._episodes(
+            chosen, np.repeat(last_rows[chosen] - counts + 1, counts) + positions(counts)
+        )
+
+    def __iter__(self) -> Iterator[Self]:
+        return self.episodes()
+
+    def episodes(self) -> Iterator[Self]:
+        self._require_boundaries()
+        stops = (self.last_rows + 1).tolist()
+        for number, (start, stop) in enumerate(zip([0, *stops], stops, strict=False)):
+            yield self._episodes(np.array([number]), np.arange(start, stop))
 
     def __repr__(self) -> str:
         return f"<Demonstrations: {self.summary()}>"
@@ -96,9 +126,17 @@ class Demonstrations:
         return float(self.episode_lengths.mean())
 
     @property
+    def returns(self) -> Array | None:
+        """Each episode's return, where they are known; NaN for an unfinished one."""
+        is_whole = self.has_boundaries and self.times is None
+        if self.episode_returns is None and self.rewards is not None and is_whole:
+            return episode_sums(self.rewards, self.last_rows)
+        return self.episode_returns
+
+    @property
     def mean_return(self) -> float | None:
         """The mean return of the finished episodes, where it is known."""
-        returns = self._returns()
+        returns = self.returns
         return None if returns is None or np.isnan(returns).all() else float(np.nanmean(returns))
 
     @property
@@ -112,6 +150,8 @@ class Demonstrations:
         # The last episode alone may just be where the recorder stopped. It shows a limit only
         # if it far outlasts every episode that finished.
         outlasts = longest >= 2 * lengths[terminated].max(initial=0)
+        if self.episode_returns is not None:  # An episode with no return was abandoned.
+            cut &= ~np.isnan(self.episode_returns)
         return longest if cut[:-1].any() or outlasts else None
 
     def occupancy(self, gamma: float) -> tuple[Array, float]:
@@ -132,18 +172,13 @@ class Demonstrations:
     def first(self, episodes: int) -> Self:
         """Keep the first episodes."""
         check_count("episodes", episodes)
-        if not self.has_boundaries:
-            raise InputError(
-                f"Cannot take {episodes} episodes from steps that have no episode boundaries. "
-                "Leave `episodes` unset, or add a column that numbers the episodes."
-            )
+        self._require_boundaries()
         if episodes > self.num_episodes:
             raise InputError(
                 f"Asked for {episodes} episodes, but the demonstrations hold {self.num_episodes}. "
                 "Lower `episodes`, or leave it unset to use them all."
             )
-        rows = np.arange(self.last_rows[episodes - 1] + 1)
-        return self._take(ROW_FIELDS, rows)._take(EPISODE_FIELDS, np.arange(episodes))
+        return self[:episodes]
 
     def subsample(self, every: int) -> Self:
         """Keep one row in `every`. An episode's last kept row carries its end."""
@@ -154,7 +189,7 @@ class Demonstrations:
         # Each episode starts one step later than the one before, or all would show the same
         # steps of a repeated route and the same phase of a periodic one.
         offsets = np.arange(len(counts)) % np.minimum(counts, every)
-        kept = _positions(counts) % every == np.repeat(offsets, counts)
+        kept = positions(counts) % every == np.repeat(offsets, counts)
         sparse = self._with_times()._take(ROW_FIELDS, np.flatnonzero(kept))
         last_kept = np.cumsum(kept)[self.last_rows] - 1
         sparse.terminations[last_kept] = self._terminated()
@@ -163,7 +198,7 @@ class Demonstrations:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a plain .npz to exactly this path, whole or not at all."""
-        whole = replace(self, episode_returns=self._returns())
+        whole = replace(self, episode_returns=self.returns)
         values = {field.name: getattr(whole, field.name) for field in fields(whole)}
         arrays: dict[str, Any] = {k: np.asarray(v) for k, v in values.items() if v is not None}
         if pickled := [name for name, array in arrays.items() if array.dtype.hasobject]:
@@ -191,18 +226,24 @@ class Demonstrations:
         return np.asarray(self.terminations[self.last_rows], bool)
 
     def _times(self) -> Array:
-        return _positions(self._row_counts()) if self.times is None else self.times
+        return positions(self._row_counts()) if self.times is None else self.times
 
     def _with_times(self) -> Self:
         """Write down what can no longer be worked out once rows are left out."""
-        lengths, returns = self.episode_lengths, self._returns()
+        lengths, returns = self.episode_lengths, self.returns
         return replace(self, times=self._times(), original_lengths=lengths, episode_returns=returns)
 
-    def _returns(self) -> Array | None:
-        is_whole = self.has_boundaries and self.times is None
-        if self.episode_returns is None and self.rewards is not None and is_whole:
-            return episode_sums(self.rewards, self.last_rows)
-        return self.episode_returns
+    def _require_boundaries(self) -> None:
+        if not self.has_boundaries:
+            raise InputError(
+                "Cannot take episodes from steps that have no episode boundaries. "
+                "Leave `episodes` unset, or add a column that numbers the episodes."
+            )
+
+    def _episodes(self, numbers: Array, rows: Array) -> Self:
+        part = self._take(ROW_FIELDS, rows)._take(EPISODE_FIELDS, numbers)
+        part.truncations[rows == len(self) - 1] |= not self.terminations[-1]
+        return part
 
     def _take(self, names: Sequence[str], indices: Array) -> Self:
         """Copy the chosen entries, so that a small part does not keep a large file in memory."""
@@ -223,7 +264,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _positions(counts: Array) -> Array:
+def positions(counts: Array) -> Array:
     """Number the rows of each episode from 0."""
-    positions: Array = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    return positions
+    return np.asarray(np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts))

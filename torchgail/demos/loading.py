@@ -1,22 +1,22 @@
 """Loading demonstrations from whatever holds them."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
-from torchgail.demos.assembly import assemble, override_ends
-from torchgail.demos.columns import Columns
+from torchgail.demos import limits
+from torchgail.demos.assembly import Assembler
+from torchgail.demos.choosing import Pick, at_least, picked, uneven_returns
 from torchgail.demos.demonstrations import Demonstrations, check_count
-from torchgail.demos.ends import Ends
-from torchgail.demos.opening import opened
-from torchgail.demos.readers.detection import read_pair, read_path
-from torchgail.demos.readers.in_memory import read_arrays, read_episodes
-from torchgail.demos.readers.npz import OWN_FORMAT
-from torchgail.demos.validation import blaming, checked
-from torchgail.environments import Env, EnvSource
+from torchgail.demos.ends import Ends, override_ends
+from torchgail.demos.limits import SizeBudget
+from torchgail.demos.sources import Loaded, is_path, load_source
+from torchgail.demos.validation import blaming
+from torchgail.environments import EnvSource, opened
 from torchgail.errors import InputError
+from torchgail.options import FLAG, NUMBER
 from torchgail.spaces import Spaces
+
+FIRST_READ = 1 / 32  # Of the size limit, when only the first episodes are wanted.
 
 
 def load_demonstrations(
@@ -24,9 +24,13 @@ def load_demonstrations(
     env: EnvSource,
     *,
     actions: Any = None,
+    min_return: float | None = None,
     episodes: int | None = None,
+    pick: Pick = "first",
+    seed: int = 0,
     subsample: int = 1,
     ends: Ends = "auto",
+    check: bool = True,
     verbose: bool = True,
 ) -> Demonstrations:
     """Read demonstrations and check them against an environment.
@@ -36,32 +40,50 @@ def load_demonstrations(
             episodes, or a `Demonstrations`. With `actions`, the observations alone.
         env: An environment, its id or a function that makes one. It is never stepped.
         actions: The actions that go with `source`: a path, a list of paths or an array.
-        episodes: Keep this many episodes from the start. The default keeps all.
+        min_return: Keep the episodes that returned at least this.
+        episodes: Keep this many of those. The default keeps all.
+        pick: Take the "first" ones, or draw them at "random".
+        seed: Decides that draw.
         subsample: Keep one step in this many.
         ends: "auto" takes the source's word, or else infers how each episode ended. "truncated"
             makes every end a time-out, and "terminated" every end before the time limit a
             termination.
+        check: False takes the steps as they are, even if this environment cannot produce them.
         verbose: Print what was read and what was assumed.
     """
-    if ends not in get_args(Ends):
-        raise InputError(f"`ends` must be one of {', '.join(get_args(Ends))}, not {ends!r}.")
-    if episodes is not None:
-        check_count("episodes", episodes)
+    for name, value, choices in (("ends", ends, Ends), ("pick", pick, Pick)):
+        if value not in get_args(choices):
+            raise InputError(
+                f"`{name}` must be one of {', '.join(get_args(choices))}, not {value!r}."
+            )
+    check_count("episodes", 1 if episodes is None else episodes)
     check_count("subsample", subsample)
+    check_count("seed", seed, least=0)
+    NUMBER("`min_return`", min_return or 0)
+    FLAG("`check`", check)
 
-    report: list[str] = []
+    parts, report = [], []
     with opened(env) as instance:
-        parts = [_load(*part, instance, ends, report) for part in _parts(source, actions)]
+        assembler = Assembler(instance, Spaces.of(instance), ends, check)
+        for part in _parts(source, actions):
+            name = " and ".join(map(str, filter(is_path, part))) or "the given demonstrations"
+            with blaming(name):
+                found = _load(*part, assembler, episodes if pick == "first" else None, min_return)
+                parts.append(override_ends(found.demos, instance, ends))
+            report.append(f"Loaded {name} ({found.format}): {parts[-1].summary()}")
+            report.extend(f"  {note}" for note in dict.fromkeys(found.notes))
     demos = Demonstrations.concatenate(parts)
     if not demos.has_boundaries and any(part.has_boundaries for part in parts):
         report.append("Some sources have no episode boundaries, so all steps weigh the same.")
+    if min_return is not None:
+        demos = at_least(demos, min_return)
     if episodes is not None:
-        demos = demos.first(episodes)
+        demos = picked(demos, episodes, pick, seed)
     demos = demos.subsample(subsample)
     if demos is not parts[0]:
         report.append(f"Using {demos.summary()}")
     if verbose:
-        print("\n".join(report))
+        print(*filter(None, [*report, uneven_returns(demos)]), sep="\n")
     return demos
 
 
@@ -71,6 +93,8 @@ def _parts(source: Any, actions: Any) -> list[tuple[Any, Any]]:
         source = list(source)
     if not _is_list_of_sources(source):
         return [(source, actions)]
+    if actions is None and not any(map(is_path, source)):
+        return [(Demonstrations.concatenate(source), None)]
     if actions is None:
         return [(part, None) for part in source]
     if not _is_list_of_sources(actions) or len(actions) != len(source):
@@ -83,43 +107,25 @@ def _parts(source: Any, actions: Any) -> list[tuple[Any, Any]]:
 def _is_list_of_sources(source: Any) -> bool:
     if not isinstance(source, Sequence) or isinstance(source, str) or not source:
         return False
-    return all(_is_path(part) or isinstance(part, Demonstrations) for part in source)
+    return all(is_path(part) or isinstance(part, Demonstrations) for part in source)
 
 
-def _is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def _load(source: Any, actions: Any, env: Env, ends: Ends, report: list[str]) -> Demonstrations:
-    spaces = Spaces.of(env)
-    paths = [str(part) for part in (source, actions) if _is_path(part)]
-    name = " and ".join(paths) or "the given demonstrations"
-    with blaming(name):
-        found = _read(source, actions, spaces)
-        if isinstance(found, Columns):
-            demos = assemble(found, env, spaces, ends)
-            format_name, notes = found.format, found.notes
-        else:
-            demos = override_ends(checked(found, spaces), env, ends)
-            format_name, notes = OWN_FORMAT if paths else "arrays", []
-    report.append(f"Loaded {name} ({format_name}): {demos.summary()}")
-    report.extend(f"  {note}" for note in notes)
-    return demos
-
-
-def _read(source: Any, actions: Any, spaces: Spaces) -> Columns | Demonstrations:
-    source, actions = (Path(x).expanduser() if _is_path(x) else x for x in (source, actions))
-    if actions is not None:
-        return read_pair(source, actions, spaces)
-    if isinstance(source, Path):
-        return read_path(source, spaces)
-    if isinstance(source, Demonstrations):
-        return source
-    if hasattr(source, "keys"):
-        return read_arrays(source)
-    if isinstance(source, Iterable):
-        return read_episodes(source, spaces)
-    raise InputError(
-        f"found {type(source).__name__}, expected a path, a mapping of arrays or a list of "
-        "episodes. To learn from a policy, record it with record_demonstrations."
-    )
+def _load(
+    source: Any, actions: Any, assembler: Assembler, episodes: int | None, min_return: float | None
+) -> Loaded:
+    """Read all of a source, or ever more of it until it has given the episodes that are wanted."""
+    budget = SizeBudget(FIRST_READ * limits.MAX_BYTES) if episodes else SizeBudget()
+    while True:
+        found = load_source(source, actions, assembler, budget)
+        if found and not budget.has_stopped:
+            return found
+        if found and episodes:
+            returns = found.demos.returns
+            if min_return is None or returns is None:
+                count = found.demos.num_episodes
+            else:
+                count = (returns >= min_return).sum()
+            if count >= episodes:
+                found.notes.append("Only the start of the source was read.")
+                return found
+        budget = SizeBudget(2 * budget.enough)

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from torchgail.demos.demonstrations import Demonstrations, check_count
-from torchgail.demos.opening import opened
-from torchgail.demos.validation import check_demonstrations
-from torchgail.environments import FALLBACK_TIME_LIMIT, Env, EnvSource, time_limit
+from torchgail.demos.validation import blaming, checked
+from torchgail.environments import FALLBACK_TIME_LIMIT, Env, EnvSource, describe, opened, time_limit
 from torchgail.errors import InputError
 from torchgail.spaces import Spaces, env_name, one_line
 
@@ -35,36 +35,65 @@ def record_demonstrations(
             steps += len(episode)
             if len(played) >= episodes and steps >= min_steps:
                 break
-        return check_demonstrations(Demonstrations.concatenate(played), instance)
+        with blaming(f"The recording of {env_name(instance)}"):
+            return checked(Demonstrations.concatenate(played), Spaces.of(instance))
+
+
+class Recorder(gym.Wrapper[Any, Any, Any, Any]):
+    """Keeps the episode under way."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.spaces, self.description = Spaces.of(env), describe(env)
+        self.limit = time_limit(env) or FALLBACK_TIME_LIMIT
+
+    @property
+    def has_ended(self) -> bool:
+        return any(self.ends)
+
+    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(**options)
+        # Copies, because some environments write every observation into one buffer.
+        self.seen, self.ends = [copy.deepcopy(observation)], (False, False)
+        self.steps: list[tuple[Any, float]] = []
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        self.seen.append(copy.deepcopy(observation))
+        self.steps.append((action, float(reward)))
+        is_cut = truncated or (len(self.steps) >= self.limit and not terminated)
+        self.ends = bool(terminated), bool(is_cut)
+        return observation, reward, *self.ends, info
+
+    def episode(self) -> Demonstrations:
+        """Return the steps so far. Before their end, they are cut and have no return."""
+        actions, rewards = map(np.array, zip(*self.steps, strict=True))
+        rows = self.spaces.stack(self.seen[: len(actions) + 1])
+        is_last = np.arange(len(actions)) == len(actions) - 1
+        return Demonstrations(
+            rows[:-1],
+            actions.astype(np.int64),
+            terminations=is_last & self.ends[0],
+            truncations=is_last & (self.ends[1] or not self.has_ended),
+            rewards=rewards,
+            next_observations=rows[1:],
+            episode_returns=None if self.has_ended else np.array([np.nan]),
+            environment=self.description,
+        )
 
 
 def play_episodes(expert: Any, env: Env, *, seed: int = 0) -> Iterator[Demonstrations]:
     """Yield one episode after another, for as long as the caller asks."""
     check_count("seed", seed, least=0)
-    spaces, act = Spaces.of(env), _actor(expert, seed)
-    limit = time_limit(env) or FALLBACK_TIME_LIMIT
-    observation, _ = env.reset(seed=int(seed))
+    recorder, act = Recorder(env), _actor(expert, seed)
+    observation, _ = recorder.reset(seed=int(seed))
     while True:
-        # Copies, because some environments write every observation into one buffer.
-        seen, rewards = [copy.deepcopy(observation)], []
-        actions: list[int] = []
-        terminated = truncated = False
-        while not (terminated or truncated):
-            actions.append(_valid_action(act(observation), spaces, env, len(actions)))
-            observation, reward, terminated, truncated, _ = env.step(actions[-1])
-            seen.append(copy.deepcopy(observation))
-            rewards.append(float(reward))
-            truncated = truncated or (len(actions) >= limit and not terminated)
-        rows, is_last = spaces.stack(seen), np.arange(len(actions)) == len(actions) - 1
-        yield Demonstrations(
-            rows[:-1],
-            np.array(actions, np.int64),
-            terminations=is_last & bool(terminated),
-            truncations=is_last & bool(truncated),
-            rewards=np.array(rewards),
-            next_observations=rows[1:],
-        )
-        observation, _ = env.reset()
+        while not recorder.has_ended:
+            action = _valid_action(act(observation), recorder.spaces, env, len(recorder.steps))
+            observation = recorder.step(action)[0]
+        yield recorder.episode()
+        observation, _ = recorder.reset()
 
 
 def _actor(expert: Any, seed: int) -> Callable[[Any], Any]:

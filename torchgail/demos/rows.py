@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from torchgail.demos.columns import OBSERVATIONS, listed
-from torchgail.errors import InputError
+from torchgail.demos.names import OBSERVATIONS
+from torchgail.errors import InputError, listed
 from torchgail.spaces import Array, Leaf, Spaces, one_line
 
 
@@ -17,7 +17,7 @@ def as_array(values: Any, name: str, spaces: Spaces | None = None) -> Array:
         if spaces and spaces.is_nested and name in OBSERVATIONS and _is_nested(values):
             return _gather(values, spaces)
         array = np.asarray(values)
-        if array.dtype == object:
+        if array.dtype == object and not isinstance(next(array.flat, ""), str | float):
             array = np.asarray(array.tolist())
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(
@@ -43,23 +43,32 @@ def leaf_columns(values: Array, name: str, spaces: Spaces) -> list[Array]:
         return [values]
     if values.dtype.names:
         return [_field(values, name, leaf) for leaf in spaces.leaves]
-    if values.shape[1:] != (table_width(spaces),):
+    if len(spaces.leaves) == 1:
+        return [values]
+    if values.shape[1:] != (spaces.table_width,):
         raise InputError(
             f"`{name}` has rows of shape {values.shape[1:]}, but the environment gives "
-            f"{table_width(spaces)} values in {len(spaces.leaves)} parts. Check that the "
+            f"{spaces.table_width} values in {len(spaces.leaves)} parts. Check that the "
             "demonstrations come from this environment."
         )
     stops = np.cumsum([math.prod(leaf.shape) for leaf in spaces.leaves])
     return np.split(values, stops[:-1], axis=1)
 
 
-def table_width(spaces: Spaces) -> int:
-    return sum(math.prod(leaf.shape) for leaf in spaces.leaves)
+def is_one_hot(values: Array, size: int) -> bool:
+    if size < 2 or values.shape[1:] != (size,) or values.dtype.kind not in "biuf":
+        return False
+    return bool(((values == 0) | (values == 1)).all() and (values.sum(1) == 1).all())
 
 
-def row_size(spaces: Spaces) -> int:
-    """Return the bytes that one observation takes."""
-    return spaces.row_dtype.itemsize * math.prod(spaces.row_shape)
+def are_close(rows: Array, others: Array) -> Array:
+    """Tell which rows are equal, but for having been printed with other digits."""
+    if rows.dtype.kind != "f":
+        return np.asarray((rows == others).all(axis=tuple(range(1, rows.ndim))))
+    are_equal = (rows == others).all(axis=tuple(range(1, rows.ndim)))
+    rows, others = rows[~are_equal], others[~are_equal]
+    are_equal[~are_equal] = np.isclose(rows, others, 1e-6, 1e-7).all(tuple(range(1, rows.ndim)))
+    return np.asarray(are_equal)
 
 
 def leaf_name(name: str, leaf: Leaf) -> str:
@@ -78,7 +87,9 @@ def _is_nested(values: Any) -> bool:
 def _is_flat(observation: Any) -> bool:
     if isinstance(observation, np.void):
         return True
-    return not isinstance(observation, Mapping) and all(map(np.isscalar, observation))
+    if isinstance(observation, str | Mapping):
+        return isinstance(observation, str)
+    return all(map(np.isscalar, observation))
 
 
 def _gather(values: Any, spaces: Spaces) -> Array:

@@ -8,22 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from torchgail.demos.columns import FLAGS, OBSERVATIONS, Place, listed, row_number
 from torchgail.demos.demonstrations import EPISODE_FIELDS, ROW_FIELDS, Demonstrations
 from torchgail.demos.limits import SizeBudget
-from torchgail.demos.rows import as_array, leaf_columns, leaf_name, row_size
-from torchgail.environments import Env
-from torchgail.errors import InputError
-from torchgail.spaces import Array, Leaf, Spaces, env_name
+from torchgail.demos.names import FLAGS, OBSERVATIONS
+from torchgail.demos.readers.source import Place, row_number
+from torchgail.demos.rows import as_array, is_one_hot, leaf_columns, leaf_name
+from torchgail.errors import InputError, listed
+from torchgail.spaces import Array, Leaf, Spaces
 
+OVERRIDE = "To imitate them all the same, set `check` to false."
 _OTHER_ENV = "Check that the demonstrations come from this environment."
-
-
-def check_demonstrations(demos: Demonstrations, env: Env) -> Demonstrations:
-    """Return the demonstrations in the environment's types, or say why they do not suit it."""
-    spaces = Spaces.of(env)
-    with blaming(f"The demonstrations for {env_name(env)}"):
-        return checked(demos, spaces)
 
 
 @contextmanager
@@ -32,7 +26,7 @@ def blaming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source}: {error}") from error.__cause__
+        raise type(error)(f"{source}: {error}") from error.__cause__
 
 
 def checked(demos: Demonstrations, spaces: Spaces) -> Demonstrations:
@@ -61,7 +55,7 @@ def check_columns(
     if not steps:
         raise InputError("expected at least one step, but found none. Record the episodes again.")
     # Casting can widen a small file: one byte a value on disk may be eight in memory.
-    widths = dict.fromkeys(FLAGS, 1) | dict.fromkeys(OBSERVATIONS, row_size(spaces))
+    widths = dict.fromkeys(FLAGS, 1) | dict.fromkeys(OBSERVATIONS, spaces.row_bytes)
     sizes = (widths.get(name, 8) for name in arrays)
     SizeBudget().spend(steps * sum(sizes), f"{steps:,} steps")
 
@@ -75,6 +69,8 @@ def check_columns(
         if name in OBSERVATIONS:
             columns[name] = _rows(values, name, spaces, place)
             continue
+        if name == "actions" and is_one_hot(values, spaces.num_actions):
+            values = values.argmax(1) + spaces.first_action
         values = one_number_each(values, name, steps, "step")
         if name == "actions":
             last = spaces.first_action + spaces.num_actions - 1
@@ -87,7 +83,8 @@ def check_columns(
             _check_finite(values, name, place)
             columns[name] = values
         elif not np.isnan(values).all():  # Some writers fill in NaN for "not recorded".
-            _check_finite(values, name, place)
+            if np.isinf(values).any():
+                _check_finite(np.where(np.isnan(values), 0, values), name, place)
             columns[name] = values.astype(np.float64, copy=False)
     return columns
 
@@ -119,6 +116,12 @@ def _rows(values: Array, name: str, spaces: Spaces, place: Place) -> Array:
 def _leaf_values(values: Array, name: str, leaf: Leaf, place: Place) -> Array:
     _check_numeric(values, name)
     size = math.prod(leaf.shape)
+    if not leaf.shape and leaf.sizes and is_one_hot(values, leaf.sizes[0]):
+        values = values.argmax(1) + leaf.starts[0]
+    if len(leaf.shape) == 3 and values.ndim == 4 and values.shape[1:] != leaf.shape:
+        # Channels come first in torch, and last in most environments.
+        orders = (values.transpose(0, 2, 3, 1), values.transpose(0, 3, 1, 2))
+        values = next((x for x in orders if x.shape[1:] == leaf.shape), values)
     # Tables flatten an observation, and vector environments add an axis of length one.
     accepted = [leaf.shape, (size,), (1, *leaf.shape), *([()] if size == 1 else [])]
     if values.shape[1:] not in accepted:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from torchgail.demos.assembly import check_demonstrations
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.demos.recording import play_episodes, record_demonstrations
-from torchgail.demos.validation import check_demonstrations
 from torchgail.environments import (
     FALLBACK_TIME_LIMIT,
     Env,

@@ -1,1 +1,1 @@
-"""One reader a format. Each returns unchecked columns and leaves their meaning to others."""
+"""One reader a format. Each turns a file into named columns, and leaves their meaning to others."""

@@ -1,68 +1,121 @@
-"""Reading arrays from an HDF5 file without ever leaving that file."""
+"""HDF5 files, read without ever leaving the file. h5py's low level opens arrays far sooner."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from torchgail.demos.columns import listed
-from torchgail.demos.limits import SizeBudget
-from torchgail.errors import InputError, import_extra
-from torchgail.spaces import Leaf, Spaces
+import numpy as np
+
+from torchgail.demos.names import is_observation
+from torchgail.demos.readers.source import LazyColumns, Piece, Source, Stored
+from torchgail.errors import InputError, import_extra, listed
+from torchgail.spaces import Array
+
+_D3RLPY_COLUMNS = ("observations", "actions", "rewards", "terminated")
 
 
-class Hdf5File:
-    """An open file whose reads count against the size limit. Use it in a `with` statement."""
+class Group:
+    def __init__(self, h5py: Any, identifier: Any) -> None:
+        self.h5py, self.id = h5py, identifier
 
-    def __init__(self, path: Path, budget: SizeBudget) -> None:
-        self._h5py = import_extra("h5py", "formats", "Reading HDF5 files")
-        self._budget = budget
-        self.root = self._h5py.File(path, "r")
+    def group(self, name: str) -> "Group":
+        if not isinstance(member := self._member(name), self.h5py.h5g.GroupID):
+            raise InputError(f"`{name}` is an array, expected a group. Save the data again.")
+        return Group(self.h5py, member)
 
-    def __enter__(self) -> Self:
-        return self
+    def names(self) -> list[str]:
+        names: list[bytes] = []
+        self.id.links.iterate(names.append)
+        return [name.decode(errors="replace") for name in names]
 
-    def __exit__(self, *_: object) -> None:
-        self.root.close()
+    def columns(self) -> LazyColumns:
+        """Of the groups within, only observations are entered."""
+        names, parts = self.names(), dict[str, Stored]()
+        for name in filter(is_observation, names[:]):
+            names.remove(name)
+            parts |= self._arrays(name)
+        return LazyColumns([*parts, *names], lambda name: parts.get(name) or self.array(name))
 
-    def member(self, group: Any, name: str) -> Any:
-        is_group = isinstance(group, self._h5py.Group)
-        link = group.get(name, getlink=True) if is_group else None
-        if link is None:
+    def array(self, name: str, member: Any = None) -> Stored:
+        h5py, dataset = self.h5py, member or self._member(name)
+        if not isinstance(dataset, h5py.h5d.DatasetID):
             raise InputError(
-                f"expected `{name}` in {listed([group.name])}, but found "
-                f"{listed(group) if is_group else 'an array'}. Check that the data is whole and "
-                "comes from this environment."
+                f"`{name}` is a group, expected an array. Check that the demonstrations come from "
+                "this environment."
+            )
+        storage = dataset.get_create_plist()
+        if storage.get_layout() == h5py.h5d.VIRTUAL or storage.get_external_count():
+            raise _not_stored_here(name, "stored in another file")
+        shape, dtype = dataset.shape or (), dataset.dtype
+
+        def read(rows: int) -> Array:
+            if dtype.hasobject or (shape and rows < shape[0]):
+                return np.asarray(h5py.Dataset(dataset)[slice(rows) if shape else ()])
+            dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, values := np.zeros(shape, dtype))
+            return values
+
+        return Stored(shape[0] if shape else 0, math.prod(shape) * dtype.itemsize, read)
+
+    def _arrays(self, name: str) -> dict[str, Stored]:
+        """Find the arrays at or under `name`. Minari calls a Tuple's members `_index_0`, ..."""
+        member, label = self._member(name), name.removeprefix("_index_")
+        if not isinstance(member, self.h5py.h5g.GroupID):
+            return {label: self.array(name, member)}
+        group = Group(self.h5py, member)
+        return {f"{label}/{k}": v for part in group.names() for k, v in group._arrays(part).items()}
+
+    def _member(self, name: str) -> Any:
+        links, key = self.id.links, name.encode()
+        if not links.exists(key):
+            raise InputError(
+                f"expected `{name}`, but found {listed(self.names())}. Copy the data again."
             )
         # A soft link is refused too, since its target may pass through an external one.
-        if not isinstance(link, self._h5py.HardLink):
+        if links.get_info(key).type != self.h5py.h5l.TYPE_HARD:
             raise _not_stored_here(name, "a link")
-        return group[name]
+        return self.h5py.h5o.open(self.id, key)
 
-    def dataset(self, group: Any, name: str) -> Any:
-        """Find an array and count its size, without reading it."""
-        dataset = self.member(group, name)
-        if not isinstance(dataset, self._h5py.Dataset):
-            raise InputError(
-                f"`{name}` is a group of {listed(dataset)}, expected an array. Check that the "
-                "demonstrations come from this environment."
-            )
-        if dataset.is_virtual or dataset.external:
-            raise _not_stored_here(name, "stored in another file")
-        self._budget.spend(dataset.nbytes, f"`{name}`")
-        return dataset
 
-    def leaves(self, group: Any, name: str, spaces: Spaces) -> dict[Leaf, Any]:
-        """Find the array of each part of an observation. Tuples are named as Minari names them."""
-        datasets = {}
-        for leaf in spaces.leaves:
-            parent, key = group, name
-            for part in leaf.path:
-                parent = self.member(parent, key)
-                key = f"_index_{part}" if isinstance(part, int) else part
-            datasets[leaf] = self.dataset(parent, key)
-        return datasets
+@contextmanager
+def opened_hdf5(path: Path) -> Iterator[Group]:
+    h5py = import_extra("h5py", "formats", "Reading HDF5 files")
+    with h5py.File(path, "r") as file:
+        yield Group(h5py, file["/"].id)
 
-    def is_group(self, group: Any, name: str) -> bool:
-        return isinstance(self.member(group, name), self._h5py.Group)
+
+def read_hdf5(path: Path) -> Source:
+    with opened_hdf5(path) as root:
+        names = set(root.names())
+
+    def pieces() -> Iterator[Piece]:
+        with opened_hdf5(path) as root:
+            if {"num_episodes", "actions_0"} <= names:
+                yield from _d3rlpy_episodes(root, names)
+            elif "episode_0" in names:
+                yield from numbered_episodes(root, sum(x.startswith("episode_") for x in names))
+            else:
+                yield Piece(root.columns())
+
+    is_d3rlpy = not names.isdisjoint({"num_episodes", "episode_terminals"})
+    return Source("d3rlpy hdf5" if is_d3rlpy else "D4RL hdf5", pieces())
+
+
+def numbered_episodes(root: Group, count: int) -> Iterator[Piece]:
+    for number in range(count):
+        yield Piece(root.group(f"episode_{number}").columns(), is_episode=True)
+
+
+def _d3rlpy_episodes(root: Group, names: set[str]) -> Iterator[Piece]:
+    """Version 2 ends each name with the episode's number, and a Tuple's part with its own."""
+    for number in range(int(root.array("num_episodes").read(0))):
+        found = {column: f"{column}_{number}" for column in _D3RLPY_COLUMNS}
+        if found["observations"] not in names:
+            stem, part = found.pop("observations"), 0
+            while f"{stem}_{part}" in names:
+                found[f"observations/{part}"], part = f"{stem}_{part}", part + 1
+        yield Piece({column: root.array(name) for column, name in found.items()}, is_episode=True)
 
 
 def _not_stored_here(name: str, what: str) -> InputError:

@@ -1,0 +1,152 @@
+"""Recording a person's play, in Gymnasium's own window."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import gymnasium as gym
+
+from torchgail.demos.demonstrations import Demonstrations
+from torchgail.demos.recording import Recorder
+from torchgail.environments import Env
+from torchgail.errors import InputError, import_extra
+from torchgail.spaces import Spaces, env_name
+
+NO_KEY = "none"  # With an action for this, the game runs by itself. Otherwise it waits for a key.
+TURN_FPS = 60  # Quick enough to see every tap.
+REPEAT_SECONDS = 0.25  # A held key repeats its move this often.
+PAUSE_SECONDS = 0.5  # Between episodes that run by themselves.
+
+_GRID = {"left": 0, "down": 1, "right": 2, "up": 3}
+_PUSH = {"left": 0, NO_KEY: 1, "right": 2}
+# By the name of the environment's class, or of one that it derives from.
+_USUAL_KEYS = {
+    "AcrobotEnv": _PUSH,
+    "BlackjackEnv": {"s": 0, "h": 1},
+    "CartPoleEnv": {"left": 0, "right": 1},
+    "CliffWalkingEnv": {"up": 0, "right": 1, "down": 2, "left": 3},
+    "FrozenLakeEnv": _GRID,
+    "GridWorld": _GRID,
+    "LunarLander": {NO_KEY: 0, "left": 1, "up": 2, "right": 3},
+    "MiniGridEnv": {"left": 0, "right": 1, "up": 2, "p": 3, "d": 4, "space": 5, "return": 6},
+    "MountainCarEnv": _PUSH,
+    "TaxiEnv": {"down": 0, "up": 1, "right": 2, "left": 3, "p": 4, "d": 5},
+}
+_TURN_BASED = ("MiniGridEnv",)  # Beside those with a finite space.
+
+Keys = dict[tuple[int, ...], Any]
+
+
+class _Forgiving(gym.Wrapper[Any, Any, Any, Any]):
+    """Takes no step for keys that mean nothing together, as when fingers roll between two."""
+
+    def step(self, action: Any) -> Any:
+        return (0, 0.0, False, False, {}) if action is None else self.env.step(action)
+
+
+def play_by_keyboard(
+    env: Env,
+    keep: Callable[[Demonstrations], object],
+    *,
+    keys: Mapping[Any, Any] | None = None,
+    fps: int | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+) -> None:
+    """Hand `keep` each episode as it ends, and the one under way when the window closes.
+
+    Args:
+        keys: The action of each key, by pygame's names, such as {"left": 0, "up+left": 3}.
+        episodes: Close the window after this many.
+    """
+    pygame = _window_library(env)
+    from gymnasium.utils.play import play
+
+    kinds = [kind.__name__ for kind in type(env.unwrapped).__mro__]
+    takes_turns = Spaces.of(env).num_states > 0 or not set(kinds).isdisjoint(_TURN_BASED)
+    bindings = _bindings(
+        pygame, env, keys or next(filter(None, map(_USUAL_KEYS.get, kinds)), None), takes_turns
+    )
+    print(_legend(pygame, bindings), flush=True)
+    idle = bindings.pop((), None)
+    recorder, kept, has_played = Recorder(env), 0, False
+
+    def after_step(*step: Any) -> None:
+        nonlocal kept, has_played
+        has_played |= bool(step[2] != idle)
+        if recorder.has_ended:
+            kept, has_played = kept + 1, False
+            keep(recorder.episode())
+            if kept == episodes:
+                pygame.event.post(pygame.event.Event(pygame.QUIT))
+            time.sleep(PAUSE_SECONDS * (not takes_turns))
+        deadline = time.monotonic() + REPEAT_SECONDS * (takes_turns and idle is None)
+        while time.monotonic() < deadline and not pygame.event.peek([pygame.KEYUP, pygame.QUIT]):
+            time.sleep(0.005)
+
+    usual_fps = (
+        TURN_FPS if takes_turns and idle is None else round(env.metadata.get("render_fps") or 30)
+    )
+    env.reset(seed=seed)  # `play` would give its own seed to every episode.
+    try:
+        play(
+            _Forgiving(recorder),
+            fps=fps or usual_fps,
+            callback=after_step,
+            keys_to_action=bindings,
+            noop=idle,
+            wait_on_player=idle is None,
+        )
+    finally:
+        if has_played and not recorder.has_ended:
+            keep(recorder.episode())
+
+
+def _window_library(env: Env) -> Any:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    pygame = import_extra("pygame", "play", "Recording from the keyboard")
+    if env.render_mode != "rgb_array":
+        raise InputError(
+            f"{env_name(env)} draws no pictures to play from. Give it render_mode='rgb_array'."
+        )
+    pygame.display.init()
+    if (
+        pygame.display.get_driver() in ("dummy", "offscreen")
+        and "SDL_VIDEODRIVER" not in os.environ
+    ):
+        raise InputError("There is no screen to play on. Record on a machine with a display.")
+    return pygame
+
+
+def _bindings(pygame: Any, env: Env, named: Mapping[Any, Any] | None, takes_turns: bool) -> Keys:
+    """Map the keys held together to an action: as named, as the environment says, or by digit."""
+    spaces, bindings = Spaces.of(env), Keys()
+    if named is None and env.has_wrapper_attr("get_keys_to_action"):
+        for held, action in env.get_wrapper_attr("get_keys_to_action")().items():
+            codes = [held] if isinstance(held, int) else held
+            bindings[tuple(sorted(ord(x) if isinstance(x, str) else x for x in codes))] = action
+        if not takes_turns:
+            bindings.setdefault((), spaces.first_action)
+    else:
+        digits = {str(k): spaces.first_action + k for k in range(min(10, spaces.num_actions))}
+        for name, action in (named or digits).items():
+            try:
+                held = () if name == NO_KEY else map(pygame.key.key_code, str(name).split("+"))
+                bindings[tuple(sorted(held))] = action
+            except ValueError:
+                raise InputError(
+                    f"There is no key {name!r}. Use names such as left, space, a or {NO_KEY}."
+                ) from None
+    if wrong := [action for action in bindings.values() if action not in env.action_space]:
+        raise InputError(f"{wrong[0]!r} is not in {env.action_space}. Give each key an action.")
+    return bindings
+
+
+def _legend(pygame: Any, bindings: Keys) -> str:
+    keys = (
+        f"{'+'.join(map(pygame.key.name, held)) or 'no key'} = {action}"
+        for held, action in bindings.items()
+    )
+    pace = "" if () in bindings else " The game moves only while a key is down."
+    return f"Actions: {', '.join(keys)}.{pace} Escape ends the sitting."
