@@ -99,9 +99,13 @@ def write_minari(path: Path, steps: Steps, storage: str) -> None:
     (path / "metadata.json").write_text(json.dumps(metadata))
     if storage == "hdf5":
         with h5py.File(path / "main_data.hdf5", "w") as file:
-            for name, episodes in padded.items():
-                for number, rows in enumerate(episodes):
-                    file[f"episode_{number}/{name}"] = rows[: LENGTH + (name == "observations")]
+            for number in range(count // LENGTH):
+                group = file.create_group(f"episode_{number}")
+                group.attrs.update(id=number, total_steps=LENGTH)
+                group.create_group("infos")
+                for name, episodes in padded.items():  # Minari leaves each array room to grow.
+                    rows = episodes[number, : LENGTH + (name == "observations")]
+                    group.create_dataset(name, data=rows, maxshape=(None, *rows.shape[1:]))
         return
     for number in range(count // LENGTH):
         columns = {name: episodes[number] for name, episodes in padded.items()}

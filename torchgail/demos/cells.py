@@ -24,6 +24,10 @@ _IN_ACCOUNTS = re.compile(r"\([^,(]*\)")  # There, (2) is minus 2.
 
 def parse_text(columns: dict[Any, Array], place: Place) -> dict[Any, Array]:
     """Read numbers, truth values, and lists of them as Python prints them. A blank is NaN."""
+    for name, values in columns.items():
+        if values.dtype.kind in "OU" and values.ndim > 1:  # JSON's lists may hold text or null.
+            with suppress(ValueError, TypeError):
+                columns[name] = values.astype(np.float64)
     texts = {k: v.tolist() for k, v in columns.items() if v.dtype.kind in "OU" and v.ndim == 1}
     if not texts:
         return columns

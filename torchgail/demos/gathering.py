@@ -99,9 +99,12 @@ def _columns(
     if episodes:
         close_episodes(columns, episodes)
     columns.arrays.pop("lengths", None)
-    for name in columns.arrays.keys() & END_FLAGS:
-        if columns[name].dtype == np.int64:  # A long table is mostly such columns.
-            columns.arrays[name] = columns[name].astype(np.float32)
+    for name in columns.arrays.keys() & {*END_FLAGS, *LABELS, "steps"}:  # Most of a long table.
+        if (
+            columns[name].dtype == np.int64
+            and (largest := np.abs(columns[name]).max(initial=0)) < 2**30
+        ):
+            columns.arrays[name] = columns[name].astype(np.int8 if largest < 2**6 else np.int32)
     for name, values in columns.arrays.items():
         if len(values) != len(columns):
             raise InputError(

@@ -17,16 +17,15 @@ ENOUGH_PAIRS = 50  # Fewer rows of a table may be subsampled, and still lie side
 def verify(rows: Marked, replay: Replay, *, may_be_subsampled: bool) -> bool:
     """Return False, and change nothing, if the rows turn out not to be consecutive steps."""
     columns, seen = rows.columns, rows.columns["observations"]
-    has_sequels, next_rows = "next_observations" in columns, np.roll(seen, -1, axis=0)
-    following = columns.arrays.get("next_observations", next_rows)
+    has_sequels = "next_observations" in columns
+    following = columns["next_observations"] if has_sequels else np.roll(seen, -1, axis=0)
     fits, must_end = replay.step(seen, columns["actions"], following)
     is_known = rows.linked() | has_sequels
     resets = _resets(rows, replay, is_known & ~fits, following)
 
     goes_on, last = fits & (rows.are_known or not has_sequels), np.flatnonzero(must_end & fits)
-    goes_on[last] &= are_close(following[last], next_rows[last]) & ~replay.can_start(
-        next_rows[last]
-    )
+    next_rows = seen[(last + 1) % len(seen)]
+    goes_on[last] &= are_close(following[last], next_rows) & ~replay.can_start(next_rows)
     stops = rows.numbered | (rows.ends & ~(must_end & goes_on)) | (~goes_on & ~rows.numbered.any())
     is_past_end = _follows_within(must_end, stops)
     is_tested = is_known & ~resets & ~is_past_end

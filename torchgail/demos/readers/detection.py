@@ -108,7 +108,7 @@ def read_path(path: Path, budget: SizeBudget) -> Source | Demonstrations:
             return read_hdf5(path)
         case "Arrow" | "Parquet":
             return Source(kind, arrow_files.table_pieces(path, budget))
-    if text_files.is_json(opener):
+    if text_files.is_json(opener) or ".json" in path.suffixes:
         return read_objects(text_files.read_json(opener), "JSON")
     return Source("CSV", text_files.table_pieces(opener, budget))
 

@@ -18,21 +18,20 @@ _D3RLPY_COLUMNS = ("observations", "actions", "rewards", "terminated")
 
 class Group:
     def __init__(self, h5py: Any, identifier: Any) -> None:
-        self.h5py, self.id = h5py, identifier
+        self.h5py, self.id, self.links = h5py, identifier, dict[str, int]()
+        self.id.links.iterate(
+            lambda name, link: self.links.update({name.decode(errors="replace"): link.type}),
+            info=True,
+        )
 
     def group(self, name: str) -> "Group":
         if not isinstance(member := self._member(name), self.h5py.h5g.GroupID):
             raise InputError(f"`{name}` is an array, expected a group. Save the data again.")
         return Group(self.h5py, member)
 
-    def names(self) -> list[str]:
-        names: list[bytes] = []
-        self.id.links.iterate(names.append)
-        return [name.decode(errors="replace") for name in names]
-
     def columns(self) -> LazyColumns:
         """Of the groups within, only observations are entered."""
-        names, parts = self.names(), dict[str, Stored]()
+        names, parts = list(self.links), dict[str, Stored]()
         for name in filter(is_observation, names[:]):
             names.remove(name)
             parts |= self._arrays(name)
@@ -48,12 +47,13 @@ class Group:
         storage = dataset.get_create_plist()
         if storage.get_layout() == h5py.h5d.VIRTUAL or storage.get_external_count():
             raise _not_stored_here(name, "stored in another file")
-        shape, dtype = dataset.shape or (), dataset.dtype
+        shape, dtype = dataset.shape or (), (stored_type := dataset.get_type()).dtype
 
         def read(rows: int) -> Array:
-            if dtype.hasobject or (shape and rows < shape[0]):
+            is_plain = dtype.kind in "biuf" and dtype.itemsize == stored_type.get_size()
+            if not is_plain or (shape and rows < shape[0]):
                 return np.asarray(h5py.Dataset(dataset)[slice(rows) if shape else ()])
-            dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, values := np.zeros(shape, dtype))
+            dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, values := np.zeros(shape, dtype), stored_type)
             return values
 
         return Stored(shape[0] if shape else 0, math.prod(shape) * dtype.itemsize, read)
@@ -64,30 +64,34 @@ class Group:
         if not isinstance(member, self.h5py.h5g.GroupID):
             return {label: self.array(name, member)}
         group = Group(self.h5py, member)
-        return {f"{label}/{k}": v for part in group.names() for k, v in group._arrays(part).items()}
+        return {f"{label}/{k}": v for part in group.links for k, v in group._arrays(part).items()}
 
     def _member(self, name: str) -> Any:
-        links, key = self.id.links, name.encode()
-        if not links.exists(key):
+        if name not in self.links:
             raise InputError(
-                f"expected `{name}`, but found {listed(self.names())}. Copy the data again."
+                f"expected `{name}`, but found {listed(self.links)}. Copy the data again."
             )
         # A soft link is refused too, since its target may pass through an external one.
-        if links.get_info(key).type != self.h5py.h5l.TYPE_HARD:
+        if self.links[name] != self.h5py.h5l.TYPE_HARD:
             raise _not_stored_here(name, "a link")
-        return self.h5py.h5o.open(self.id, key)
+        return self.h5py.h5o.open(self.id, name.encode())
 
 
 @contextmanager
 def opened_hdf5(path: Path) -> Iterator[Group]:
     h5py = import_extra("h5py", "formats", "Reading HDF5 files")
-    with h5py.File(path, "r") as file:
+    # Each array is read once, so HDF5's caches would only cost time and memory.
+    with h5py.File(path, "r", rdcc_nbytes=0) as file:
+        cache = file.id.get_mdc_config()
+        cache.set_initial_size = True
+        cache.initial_size = cache.min_size = cache.max_size = 2**19
+        file.id.set_mdc_config(cache)
         yield Group(h5py, file["/"].id)
 
 
 def read_hdf5(path: Path) -> Source:
     with opened_hdf5(path) as root:
-        names = set(root.names())
+        names = set(root.links)
 
     def pieces() -> Iterator[Piece]:
         with opened_hdf5(path) as root:
