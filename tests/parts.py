@@ -11,6 +11,7 @@ from torchgail.finite.outcomes import has_model
 from torchgail.problem import Problem
 from torchgail.rollouts.chain import EnvChain
 from torchgail.rollouts.env_batch import GymnasiumBatch
+from torchgail.rollouts.pools import SerialPool
 
 TRAINERS = {
     "ppg": torchgail.PPGTrainer,
@@ -63,7 +64,7 @@ def reward_of(env, pair_rewards):
 
 
 def env_chain(envs, problem, horizon=None, restarts=True):
-    batch = GymnasiumBatch(envs, problem.spaces, problem.rng)
+    batch = GymnasiumBatch(SerialPool(envs, problem.spaces, reads_rewards=False), problem.rng)
     return EnvChain(problem, batch, horizon, restarts=restarts)
 
 

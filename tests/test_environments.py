@@ -1,6 +1,7 @@
 """Making environments and finding their time limits."""
 
 import math
+from types import SimpleNamespace
 
 import gymnasium as gym
 import pytest
@@ -22,7 +23,7 @@ def test_an_id_takes_arguments_and_an_instance_is_kept():
         ("Nowhere-v0", {}, "registered Gymnasium id"),
         ("no_such_module:Maze-v0", {}, "no_such_module"),
         ("FrozenLake-v1", {"size": 3}, "Correct the environment's arguments"),
-        (lambda: gym.make_vec("CartPole-v1"), {}, "pass an id or a function"),
+        (SimpleNamespace(action_space=None), {}, "shimmy.GymV21CompatibilityV0"),
         (None, {}, "Expected a gymnasium.Env"),
     ],
 )
@@ -41,6 +42,9 @@ def test_what_cannot_be_made_is_explained_in_one_line(source, kwargs, message):
         (lambda: gym.wrappers.TimeLimit(gym.make("CartPole-v1"), 900), 500),
         (lambda: gym.wrappers.TimeLimit(random_env(0, max_steps=7), 9), 7),
         (lambda: random_env(0, max_steps=math.inf), None),
+        (lambda: type("Robot", (gym.Env,), {"max_steps": 10})(), None),
+        (lambda: gym.make("minigrid:MiniGrid-Empty-5x5-v0"), 100),
+        (lambda: make_env(gym.make_vec("CartPole-v1")), 500),
     ],
 )
 def test_the_time_limit_is_the_tightest_one_stated(make, limit):

@@ -6,7 +6,7 @@ from torchgail.analysis.expert_training import train_expert
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.demos.loading import load_demonstrations
 from torchgail.demos.recording import record_demonstrations
-from torchgail.errors import DivergenceError, InputError, TorchgailError
+from torchgail.errors import DivergenceError, EnvError, InputError, TorchgailError
 from torchgail.models.learned_reward import LearnedReward
 from torchgail.models.policies import (
     DirectPolicy,
@@ -62,6 +62,7 @@ __all__ = [
     "Demonstrations",
     "DirectPolicy",
     "DivergenceError",
+    "EnvError",
     "EstQ",
     "Evaluate",
     "ExactQ",

@@ -15,7 +15,7 @@ from torchgail.errors import InputError
 from torchgail.files import write_atomically
 from torchgail.spaces import one_line
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 8 * 2**30
 # zipfile raises RuntimeError where a damaged flag asks for a password or an unknown compression.
 READ_ERRORS = (zipfile.BadZipFile, RuntimeError, KeyError, ValueError, TypeError, EOFError, OSError)

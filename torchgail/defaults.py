@@ -36,6 +36,7 @@ TRAITS = {
     "no_model": "training without a transition model",
     "batches": "a transition model or a continuous observation space",
     "instance": "an environment passed as an instance",
+    "vector": "a VectorEnv",
     "table": "a table policy",
     "network": "a network policy",
     "ready_policy": "a policy passed ready-made",
@@ -56,6 +57,7 @@ class Sizes(NamedTuple):
 
     demonstrated: float  # Steps, or the states of an expert that is known at all of them.
     step_bytes: int  # What one step takes in the replay.
+    copies: int  # In a VectorEnv.
     settled: dict[str, Any]  # The options above this one.
 
 
@@ -101,6 +103,7 @@ GROWING_PRIOR = Formula(
     "5 n^2/(n^2 + 1500^2) for n demonstrated steps",
     lambda x: round(5 * x.demonstrated**2 / (x.demonstrated**2 + 1500**2), 6),
 )
+COPIES = Formula("its num_envs", lambda x: x.copies)
 HALF_NEWTON = Formula("1/(2 mu)", lambda x: 0.5 / x.settled.get("regularizer.mu", 1.0))
 PPG, FWPG, NPG = "algo=ppg", "algo=fwpg", "algo=npg"
 
@@ -242,7 +245,10 @@ OPTIONS: dict[str, Option] = {
         only="batches",
     ),
     "sampling.gradients": Option(one_of("sampled", "exact"), "sampled"),
-    "sampling.chains": Option(at_most(2**14), 16, {"instance": 1, "finite": 4}, only="no_model"),
+    "sampling.chains": Option(
+        at_most(2**14), 16, {"vector": COPIES, "instance": 1, "finite": 8}, only="no_model"
+    ),
+    "sampling.workers": Option(at_most(2**10), 1, only="no_model"),
     "sampling.batched": Option(FLAG, True, {"true_reward": False}, only="no_model"),
     "sampling.memory": Option(COUNT, FULL_REPLAY, {"paper": 1, "finite": 2}, only="no_model"),
     "sampling.restarts": Option(FLAG, False, {"paper": True}, only="continuous"),

@@ -13,6 +13,10 @@ class InputError(TorchgailError, ValueError):
     """A setting, environment or file that cannot be used."""
 
 
+class EnvError(InputError):
+    """The environment, or the process that held it, failed in mid-run."""
+
+
 class DivergenceError(TorchgailError, ArithmeticError):
     """An update produced NaN or infinity."""
 

@@ -69,6 +69,7 @@ class Sampling:
         reward_batch: B, the expert's and the learner's steps for each reward step.
         gradients: `exact` puts a model's true occupancies in place of sampled ones.
         chains: The environments stepped side by side.
+        workers: The processes that share those out. The weights do not depend on it.
         batched: Use the compiled CartPole, Acrobot and MountainCar for their unmodified ids.
         memory: The replay holds this many of the latest iterations.
         restarts: Restart with probability 1 − γ a step, and weigh the expert's step t by γᵗ, as
@@ -81,6 +82,7 @@ class Sampling:
     reward_batch: int = AUTO
     gradients: str = AUTO
     chains: int = AUTO
+    workers: int = AUTO
     batched: bool = AUTO
     memory: int = AUTO
     restarts: bool = AUTO

@@ -22,6 +22,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import DTypeLike, NDArray
 
+from torchgail.actions import Actions
 from torchgail.errors import InputError
 
 Array = NDArray[Any]
@@ -69,20 +70,28 @@ class Leaf:
 
 @dataclass(frozen=True)
 class Spaces:
-    """An environment's observation layout and its discrete actions."""
+    """An environment's observation layout and its actions.
+
+    Attributes:
+        as_features: No table can serve, since a state's legal actions vary.
+    """
 
     leaves: tuple[Leaf, ...]
-    num_actions: int
-    first_action: int
+    actions: Actions
+    as_features: bool = False
 
     @classmethod
     def of(cls, env: gym.Env[Any, Any]) -> Self:
-        actions = env.action_space
-        if not isinstance(actions, spaces.Discrete):
+        if (actions := Actions.of(env.action_space)) is None:
+            if type(env.action_space).__module__.startswith("gym."):
+                raise InputError(
+                    f"{env_name(env)} has the spaces of the old gym. Use gymnasium.spaces, or wrap "
+                    "it in shimmy.GymV21CompatibilityV0(env=...)."
+                )
             raise InputError(
-                f"{env_name(env)} has the action space {one_line(actions)}, but torchgail needs "
-                "Discrete actions. Choose another environment, or wrap this one in "
-                "gymnasium.wrappers.DiscretizeAction."
+                f"{env_name(env)} has the action space {one_line(env.action_space)}, but torchgail "
+                "needs Discrete, MultiDiscrete or MultiBinary actions. Choose another environment, "
+                "or wrap one with Box actions in gymnasium.wrappers.DiscretizeAction."
             )
         leaves = tuple(_leaves(env.observation_space, ()))
         if not leaves:
@@ -90,7 +99,7 @@ class Spaces:
                 f"{env_name(env)} has the observation space {one_line(env.observation_space)}. "
                 "Wrap it to give Box, Discrete, MultiDiscrete, MultiBinary, Tuple or Dict."
             )
-        layout = cls(leaves, int(actions.n), int(actions.start))
+        layout = cls(leaves, actions)
         if not layout.num_states and layout.num_features > MAX_FEATURES:
             raise InputError(
                 f"An observation of {env_name(env)} makes {layout.num_features:,} inputs, past the "
@@ -113,7 +122,14 @@ class Spaces:
             )
             for x in saved["leaves"]
         )
-        return cls(leaves, saved["num_actions"], saved["first_action"])
+        if "actions" not in saved:  # Format versions 1 and 2.
+            return cls(leaves, Actions((saved["num_actions"],), (saved["first_action"],)))
+        return cls(leaves, Actions(**saved["actions"]), saved["as_features"])
+
+    @property
+    def num_actions(self) -> int:
+        """The outputs of a network: one for each action, or for each value of a factored one."""
+        return self.actions.width
 
     @cached_property
     def is_nested(self) -> bool:
@@ -137,7 +153,8 @@ class Spaces:
         """The size of a finite space, and 0 for any other."""
         states = math.prod(self.sizes)
         is_small = len(self.sizes) == 1 or states <= MAX_PRODUCT_STATES
-        return states if is_small and all(leaf.sizes for leaf in self.leaves) else 0
+        suits_table = is_small and not (self.as_features or self.actions.is_factored)
+        return states if suits_table and all(leaf.sizes for leaf in self.leaves) else 0
 
     @cached_property
     def num_features(self) -> int:
@@ -166,20 +183,21 @@ class Spaces:
 
     def require_same(self, other: Self, owner: str) -> None:
         """Refuse to use what `owner` learned on these spaces in an environment with `other`."""
-        if self._outline() != other._outline():
+        ours, theirs = (f"{spaces.outline} and {spaces.actions}" for spaces in (self, other))
+        if ours != theirs:
             raise InputError(
-                f"{owner} is for {self._outline()}, but the environment has {other._outline()}. "
+                f"{owner} is for {ours}, but the environment has {theirs}. "
                 "Use the environment that it was made for."
             )
 
-    def _outline(self) -> str:
+    @property
+    def outline(self) -> str:
         parts = [
             (f"{leaf.sizes} values from {leaf.starts}" if leaf.sizes else f"shape {leaf.shape}")
             + "".join(f" at [{key!r}]" for key in leaf.path)
             for leaf in self.leaves
         ]
-        actions = f"{self.num_actions} actions from {self.first_action}"
-        return f"observations of {', '.join(parts)} and {actions}"
+        return f"observations of {', '.join(parts)}"
 
     def stack(self, observations: Sequence[Any] | Array) -> Array:
         """Turn raw observations into rows. Rows pass through."""
@@ -190,6 +208,15 @@ class Spaces:
         rows = np.empty(len(observations), self.row_dtype)
         for leaf in self.leaves:
             leaf.column(rows)[...] = _cast([leaf.pick(x) for x in observations], leaf.dtype)
+        return rows
+
+    def unbatched(self, batch: Any) -> Array:
+        """Turn a vector environment's observations, an array for each part, into rows."""
+        if not self.is_nested:
+            return np.asarray(batch)
+        rows = np.empty(len(self.leaves[0].pick(batch)), self.row_dtype)
+        for leaf in self.leaves:
+            leaf.column(rows)[...] = _cast(leaf.pick(batch), leaf.dtype)
         return rows
 
     def checked_rows(self, observations: Sequence[Any] | Array) -> Array:

@@ -1,5 +1,6 @@
 """What sources, dynamics, rewards and policy steps hand to one another."""
 
+import math
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -12,12 +13,12 @@ from torchgail.spaces import Array
 class Steps(NamedTuple):
     """An estimate of an occupancy ν, the expert's or the learner's. Its weights sum to 1.
 
-    A sample has k = 1 action in each of its n rows. A finite space gives a row for each state, in
-    order, with all its actions and their counts.
+    A sample has k = 1 action in each of its n rows, or the k parts of a factored one. A finite
+    space gives a row for each state, in order, with all its actions and their counts.
 
     Attributes:
         observations: As modules take them; see `torchgail.spaces`.
-        actions: Counted from 0, shape [n, k].
+        actions: As columns of the reward, shape [n, k].
         next_observations: Where each step led; None for counts.
         weights: The mass of each action, shape [n, k].
         end_weights: The mass of the absorbing state that the row's termination led to, shape [n].
@@ -55,6 +56,9 @@ class ActionValues(NamedTuple):
         q_values: Q, shape [n, actions].
         weights: d(s), the states' share of the occupancy, shape [n]. The rest is absorbed.
         trajectory: The rows in the order that the chain visited them; empty if d is exact.
+        legal: Which actions may be taken, shape [n, actions]; None where all may.
+
+    For a factored action, [n, actions] is [n, parts, values] throughout.
     """
 
     inputs: Tensor
@@ -62,6 +66,21 @@ class ActionValues(NamedTuple):
     q_values: Tensor
     weights: Tensor
     trajectory: Array
+    legal: Tensor | None = None
+
+    @property
+    def mass(self) -> Tensor:
+        """d(s) π(a|s), in which the parts of a factored action share d(s)."""
+        probs = self.log_probs.exp()
+        parts = probs.shape[1] if probs.dim() > 2 else 1
+        return self.weights.view(-1, *[1] * (probs.dim() - 1)) / parts * probs
+
+    def within(self, legal: Tensor | None) -> "ActionValues":
+        """Give an illegal action the worst Q of its state, so that no rule moves towards it."""
+        if legal is None:
+            return self
+        worst = self.q_values.where(legal, math.inf).amin(-1, keepdim=True)
+        return self._replace(q_values=self.q_values.where(legal, worst), legal=legal)
 
 
 class Source(Protocol):
@@ -81,6 +100,11 @@ class Dynamics(Source, Protocol):
 
     def action_values(self, policy: Any, reward: Any, entropy: float) -> ActionValues:
         """Return Q of `policy` under r − λω(π), where λ is `entropy`."""
+
+
+def by_state(values: Tensor) -> Tensor:
+    """Average over the parts of a factored action, from [n, parts] to [n]."""
+    return values.mean(1) if values.dim() > 1 else values
 
 
 def negative_entropy(log_probs: Tensor) -> Tensor:

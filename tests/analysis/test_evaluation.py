@@ -8,7 +8,7 @@ from scipy import stats
 from tests.parts import policy_of
 from tests.truth import random_env, random_probs
 from torchgail import InputError, Returns, builtin_expert, evaluate
-from torchgail.environments import FALLBACK_TIME_LIMIT
+from torchgail.stepping import EPISODE_CAP
 
 
 def short_env():
@@ -35,7 +35,7 @@ def test_the_seed_alone_decides_the_episodes():
 def test_an_endless_episode_is_cut_where_there_is_no_time_limit(exact):
     always_up = policy_of(gym.make("CliffWalking-v1"), np.eye(4)[[0] * 48])
     returns = evaluate(always_up, "CliffWalking-v1", episodes=None if exact else 1)
-    assert returns.mean == pytest.approx(-FALLBACK_TIME_LIMIT)
+    assert returns.mean == pytest.approx(-EPISODE_CAP)
 
 
 def test_an_instance_is_scored_through_its_wrappers():

@@ -160,7 +160,7 @@ def test_own_parts_come_from_the_working_directory(shell, monkeypatch):
         ("algo=bc q.trase=1", "Did you mean q.trace?"),
         ("seed=[1", "quotes and brackets"),
         ("env.id=Nowhere-v0", "Nowhere-v0"),
-        ("env.id=Pendulum-v1", "Discrete actions"),
+        ("env.id=Pendulum-v1", "needs Discrete, Multi"),
         ("+env.kwargs.map_name=null", "new map each time"),
         ("demos.subsample=2", "demos.episodes"),
         ("algo._target_=absent.Step", "No module named 'absent'"),

@@ -7,9 +7,9 @@ from gymnasium import spaces
 
 from torchgail.demos.loading import load_demonstrations
 from torchgail.demos.recording import record_demonstrations
-from torchgail.environments import FALLBACK_TIME_LIMIT
 from torchgail.errors import InputError
 from torchgail.spaces import Spaces
+from torchgail.stepping import EPISODE_CAP
 
 SPACES = [
     spaces.Box(-1, 1, ()),
@@ -67,7 +67,7 @@ class Counter(gym.Env):
 
 def test_an_endless_environment_with_one_buffer_is_cut_and_copied():
     demos = record_demonstrations(lambda _: 0, Counter, episodes=1)
-    assert demos.observations.ravel().tolist() == list(range(FALLBACK_TIME_LIMIT))
+    assert demos.observations.ravel().tolist() == list(range(EPISODE_CAP))
     assert demos.truncations[-1]
 
 

@@ -44,6 +44,6 @@ def test_the_exact_return_and_its_spread_match_simulation():
         while not any(ends):
             state, reward, *ends, _ = env.step(int(rng.random() < probs[state, 1]))
             returns[episode] += reward
-    mean, std = exact_return(read_model(env), probs, 5)
+    mean, std, _ = exact_return(read_model(env), probs, 5)
     assert_mean_is(returns, mean)
     assert_mean_is((returns - mean) ** 2, std**2)

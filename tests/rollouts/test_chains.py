@@ -176,7 +176,8 @@ def numbered(first, count, chains=2):
     """Make steps whose input is their number, of which every tenth terminates."""
     numbers = np.arange(first, first + count)
     inputs, ends = numbers[:, None].astype(np.float32), numbers % 10 == 0
-    return Transitions(inputs, 0 * numbers, inputs + chains, ends, ends, 0.0 * numbers)
+    masks = [np.ones((len(ends), 2), bool)] * 2
+    return Transitions(inputs, 0 * numbers, inputs + chains, ends, ends, 0.0 * numbers, *masks)
 
 
 @pytest.mark.parametrize("rollouts", [2, 3, 7])

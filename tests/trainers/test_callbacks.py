@@ -75,13 +75,6 @@ def test_the_expert_is_at_no_distance_from_itself_or_its_episodes():
         )
 
 
-def test_evaluation_refuses_to_step_the_training_instance():
-    env = gym.make("CartPole-v1")
-    demos = torchgail.load_demonstrations(np.zeros((4, 4)), env, actions=np.ones(4))
-    with pytest.raises(InputError, match="second instance"):
-        Evaluate(env).measure(torchgail.TRPOTrainer(env, demos))
-
-
 def test_a_terminal_gets_a_bar(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     lake_trainer(iterations=2).train(callbacks=[Evaluate(LAKE), ProgressBar()])

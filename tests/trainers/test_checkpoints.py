@@ -98,6 +98,7 @@ def test_an_environment_that_cannot_be_replayed_goes_on_from_a_fresh_episode(pat
 
     original, resumed = resume(make, path)
     assert_same_weights(original, resumed)
+    assert resumed.dynamics.chain.recover().all()
     assert resumed.env.steps == 0
     start = resumed.env.start
     np.testing.assert_array_equal(resumed.dynamics.chain.inputs[0], start)

@@ -36,7 +36,7 @@ ONE_POLE = gym.make("CartPole-v1")
         ({"preset": "fast"}, "preset is 'fast'"),
         ({"device": "abacus"}, "Choose device=cpu"),
         ({"env": "Nowhere-v0"}, "Nowhere-v0"),
-        ({"env": "Pendulum-v1"}, "needs Discrete actions"),
+        ({"env": "Pendulum-v1"}, "needs Discrete, Multi"),
         ({"expert": "expert.npz"}, "load_demonstrations"),
         ({"expert": [4] * 16}, "a valid action for each of 16 states"),
         ({"expert": np.ones((16, 4))}, "rows of probabilities"),

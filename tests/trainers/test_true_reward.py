@@ -27,11 +27,6 @@ def test_the_usual_callbacks_watch_and_save_it(tmp_path):
     assert read_archive(path, "checkpoint")[0]["state"]["iteration"] == 2
 
 
-def test_an_instance_is_refused():
-    with pytest.raises(torchgail.InputError, match="an id or a function"):
-        torchgail.train_expert(lake())
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "env_id", "target"), [(lake, "FrozenLake-v1", 0.7), ("CartPole-v1", "CartPole-v1", 475)]

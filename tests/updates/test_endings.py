@@ -23,7 +23,8 @@ def endings_paid(expert_absorbed, rarity):
     """Return the rewards of a learner's four endings, which hold 4/5 of its occupancy."""
     problem, ends = problem_of(CAR, 0.99), np.arange(40) % 10 == 9
     replay = Replay(problem, torchgail.Sampling(steps=40, chains=1, memory=1, restarts=False))
-    replay.add(Transitions(PLACES, np.zeros(40, int), PLACES, ends, ends, np.zeros(40)))
+    masks = [problem.spaces.actions.unmasked(40)] * 2
+    replay.add(Transitions(PLACES, np.zeros(40, int), PLACES, ends, ends, np.zeros(40), *masks))
     reward, places = randomized(torchgail.NetworkReward(problem.spaces)), torch.tensor(PLACES[ends])
     EndingLevel(expert_absorbed, replay, rarity).settle(reward, None)
     return (

@@ -3,16 +3,18 @@
 import copy
 import math
 from collections.abc import Iterable
+from contextlib import closing
+from typing import Any
 
-import gymnasium as gym
 import torch
 
-from torchgail.analysis.evaluation import Evaluator
+from torchgail.analysis.comparison import trainer_evaluator
 from torchgail.defaults import usual
-from torchgail.environments import EnvSource
-from torchgail.errors import InputError
+from torchgail.environments import EnvSource, opened
 from torchgail.models.policies import Policy, TablePolicy
 from torchgail.models.rewards import TrueReward
+from torchgail.sections import Sampling
+from torchgail.spaces import Spaces
 from torchgail.trainers.base import Callback, StepStats
 from torchgail.trainers.callbacks import is_due
 from torchgail.trainers.loop import Trainer
@@ -31,22 +33,24 @@ def train_expert(
     iterations: int | None = None,
     gamma: float | None = None,
     seed: int = usual("seed"),
+    sampling: Sampling | None = None,
     callbacks: Iterable[Callback] = (),
 ) -> Policy:
     """Train on the environment's own reward, and return the best-scoring policy seen.
 
     Args:
-        env: An id, or a function that makes the environment.
         policy_step: By default, `TRPO()`.
         gamma: By default 0.99.
     """
-    if isinstance(env, gym.Env):
-        raise InputError("Training an expert needs several environments. Pass an id or a function.")
-    evaluator, step = Evaluator(env), policy_step or TRPO()
-    reward = TrueReward(evaluator.spaces)
-    trainer = Trainer(
-        env, None, step, seed=seed, gamma=gamma, iterations=iterations, reward=reward, q="critic"
-    )
+    with opened(env) as instance:
+        reward = TrueReward(Spaces.of(instance))
+    options: dict[str, Any] = {
+        "seed": seed,
+        "gamma": gamma,
+        "iterations": iterations,
+        "sampling": sampling,
+    }
+    trainer = Trainer(env, None, policy_step or TRPO(), reward=reward, q="critic", **options)
     best_score, best_policy = -math.inf, trainer.policy
 
     def keep_best(_: Trainer, stats: StepStats) -> None:
@@ -57,7 +61,8 @@ def train_expert(
             if score >= best_score:
                 best_score, best_policy = score, copy.deepcopy(trainer.policy)
 
-    trainer.train(callbacks=[keep_best, _keep_exploring, *callbacks])
+    with trainer, closing(trainer_evaluator(trainer)) as evaluator:
+        trainer.train(callbacks=[keep_best, _keep_exploring, *callbacks])
     return best_policy
 
 

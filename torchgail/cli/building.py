@@ -11,7 +11,7 @@ from torchgail.cli.imports import import_object
 from torchgail.defaults import OPTIONS, usual
 from torchgail.demos.loading import load_demonstrations
 from torchgail.demos.recording import record_demonstrations
-from torchgail.environments import EnvSource, make_env
+from torchgail.environments import EnvSource
 from torchgail.errors import InputError
 from torchgail.sections import Cloning, RewardAscent, Sampling
 from torchgail.trainers.cloning import BCTrainer
@@ -37,7 +37,7 @@ def build_expert(config: Config, source: EnvSource) -> tuple[Any, Any]:
     demos, seed = given(config["demos"]), given(config).get("seed", usual("seed"))
     if "path" in demos:
         return load_demonstrations(demos.pop("path"), source, seed=seed, **demos), None
-    expert = builtin_expert(make_env(source))
+    expert = builtin_expert(source)
     if expert is None:
         raise InputError(
             f"{config['env']['id']} has no built-in expert. Give demonstrations with "

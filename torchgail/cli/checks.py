@@ -11,6 +11,14 @@ PATHS = Check(
     lambda x: all(map(TEXT.passes, x)) and len(x) > 0 if isinstance(x, list) else TEXT.passes(x),
 )
 
+WRAPPERS = Check(
+    "a list such as [module.Wrapper,{_target_:module.Other,option:3}]",
+    lambda x: (
+        isinstance(x, list)
+        and all(TEXT.passes(w.get("_target_") if isinstance(w, dict) else w) for w in x)
+    ),
+)
+
 TRAINER_KEYS = ("seed", "gamma", "iterations", "warm_start", "prior", "preset", "device")
 # Their keys are checked against the signature of the class that takes them.
 CLASS_SECTIONS = (
@@ -34,6 +42,7 @@ KEYS: dict[str, Check | None] = {
     **dict.fromkeys(["eval.every", "eval.episodes", "eval.final_episodes", "log.every"], COUNT),
     **dict.fromkeys(["log.progress", "log.pictures", "log.gap", "log.assumptions"], FLAG),
     "demos.check": FLAG,
+    "env.wrappers": WRAPPERS,
     **dict.fromkeys(["device", "env.id"], TEXT),
     "seed": WHOLE,
 }

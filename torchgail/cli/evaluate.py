@@ -27,14 +27,17 @@ def main(argv: list[str]) -> None:
     config = run.read_config()
     from torchgail.analysis.evaluation import evaluate
     from torchgail.cli.building import use_threads
-    from torchgail.cli.env_section import env_source
+    from torchgail.cli.env_section import checked_env, env_source
     from torchgail.cli.saved_policy import saved_policy
 
     use_threads(1)
     policy, options = saved_policy(run), given(values, "episodes", "deterministic", "seed")
     with working_in(config["origin"]["working_dir"]):
-        source = env_source(config["env"])
-        returns = evaluate(policy, source, **options)
+        if config["sampling"].get("chains") == 1:
+            with checked_env(config["env"]) as env:
+                returns = evaluate(policy, env, **options)
+        else:
+            returns = evaluate(policy, env_source(config["env"]), **options)
     low, high = returns.interval
     basis = f"95% interval {low:.4g} to {high:.4g}, {returns.episodes} episodes"
     actions = "greedy" if values["deterministic"] else "sampled"

@@ -1,6 +1,6 @@
 """One job of `torchgail train`: claims a folder for a new run, or continues an earlier one."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -107,8 +107,8 @@ def _continue(config: Config, folder: RunFolder, request: Request) -> None:
         check_config({"cloning": {}} | config)  # Format version 1 lacks that section.
         from torchgail.cli.run import Run  # Imports torch.
 
-        with working_in(config["origin"]["working_dir"]):
-            Run(config, folder).finish(may_draw_progress=not request.shares_terminal)
+        with working_in(config["origin"]["working_dir"]), ExitStack() as resources:
+            Run(config, folder, resources).finish(may_draw_progress=not request.shares_terminal)
     except Exception as error:
         cause = error if isinstance(error, TorchgailError) else repr(error)
         if not folder.result.is_file():

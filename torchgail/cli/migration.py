@@ -1,9 +1,13 @@
-"""Reading the config.yaml of a run of format version 1."""
+"""Reading the config.yaml of a run of an earlier format version."""
 
 import warnings
 
 from torchgail.cli.config import Config, given
+from torchgail.cli.run_folder import FORMAT_VERSION
 from torchgail.defaults import OPTIONS
+from torchgail.environments import Env
+from torchgail.errors import InputError
+from torchgail.spaces import Spaces
 
 RETIRED = ("ascent.expert_share", "q.expert_states", "q.cautious_ends")
 # On a continuous space the other options were tuned to a learner that is gone.
@@ -29,7 +33,31 @@ def untuned_request(origin: Config) -> Config:
     return {key: x for key, x in requested if key in origin["named"] or key not in ONCE_TUNED}
 
 
-def upgraded_config(old: Config, *, is_finite: bool) -> Config:
+def upgraded_config(config: Config, env: Env) -> Config:
+    version = config["origin"].get("format_version", 1)
+    if version < 2:
+        config = _from_version_1(config, is_finite=Spaces.of(env).num_states > 0)
+    if version < 3 and config["demos"].get("path") and not _passes_check(config, env):
+        config = config | {"demos": config["demos"] | {"check": False}}
+    return config | {"origin": config["origin"] | {"format_version": FORMAT_VERSION}}
+
+
+def _passes_check(config: Config, env: Env) -> bool:
+    """Tell whether checked demonstrations are those that the run began with, which were not."""
+    from torchgail.demos.loading import load_demonstrations
+    from torchgail.trainers.identity import expert_checksum
+
+    options = given(config["demos"])
+    try:
+        found = expert_checksum(
+            load_demonstrations(options.pop("path"), env, verbose=False, **options)
+        )
+    except InputError:
+        return False
+    return bool(config["origin"].get("demos_checksum", found) == found)
+
+
+def _from_version_1(old: Config, *, is_finite: bool) -> Config:
     """Drop the options that are retired or had no effect, and switch off what is new on a table."""
     config, named, is_paper = dict(old), old["origin"]["named"], old["preset"] == "paper"
     # Until its first checkpoint a run's config held nulls, and otherwise only what was asked for.

@@ -8,10 +8,11 @@ from typing import Any
 import yaml
 
 from torchgail.cli.arguments import Key, parse
+from torchgail.cli.checks import WRAPPERS
 from torchgail.cli.config import Config, given
 from torchgail.cli.imports import import_object, working_in
 from torchgail.cli.run_folder import RunFolder
-from torchgail.environments import EnvSource, make_env
+from torchgail.environments import EnvSource
 from torchgail.errors import InputError
 from torchgail.options import COUNT, DISCOUNT, WHOLE, Check, one_of
 
@@ -28,8 +29,9 @@ EPISODES = 10
 MAPPING = Check("a mapping such as {left:0,right:1}", lambda x: isinstance(x, dict) and bool(x))
 KEYS = {
     "env": Key("One of the environments of `torchgail train`"),
-    "env.id": Key("Or any Gymnasium id; for a saved run, its own by default"),
+    "env.id": Key("Or any Gymnasium id, or module:function; for a saved run, its own by default"),
     "env.kwargs.KEY": Key("An argument of the environment"),
+    "env.wrappers": Key("A list of wrappers, as for `torchgail train`", WRAPPERS),
     "expert": Key("builtin, a run's folder, module:function, train or keyboard", default="builtin"),
     "episodes": Key(
         f"How many: by default {EPISODES}, or until the keyboard's window closes", COUNT
@@ -39,6 +41,8 @@ KEYS = {
     "algo": Key("With expert=train, the policy step", one_of("ppg", "fwpg", "trpo", "npg")),
     "iterations": Key("With expert=train, how long to train", COUNT),
     "gamma": Key("With expert=train, the discount", DISCOUNT),
+    "sampling.chains": Key("With expert=train, the environments; 1 never opens a second", COUNT),
+    "sampling.workers": Key("With expert=train, the processes that step them", COUNT),
     "keys": Key("With expert=keyboard, each key's action, as {left:0,right:2,none:1}", MAPPING),
     "fps": Key("With expert=keyboard, the steps a second", COUNT),
 }
@@ -59,6 +63,8 @@ def main(argv: list[str]) -> None:
     uses_runs_env = is_run and not given(values, "env", "env.id")
     config = run.read_config() if uses_runs_env else {"env": _env_section(values)}
     section = config["env"] | {"kwargs": config["env"]["kwargs"] | values["env.kwargs.KEY"]}
+    if values["env.wrappers"] is not None:
+        section["wrappers"] = values["env.wrappers"]
     if values["expert"] == "keyboard":
         from torchgail.cli.sitting import record_sitting
 
@@ -67,7 +73,7 @@ def main(argv: list[str]) -> None:
         return
     _require_free(out)
     from torchgail.cli.building import use_threads
-    from torchgail.cli.env_section import env_source
+    from torchgail.cli.env_section import checked_env, env_source
     from torchgail.cli.saved_policy import saved_policy
     from torchgail.demos.recording import record_demonstrations
 
@@ -76,7 +82,8 @@ def main(argv: list[str]) -> None:
         source = env_source(section)
         expert = saved_policy(run) if is_run else _expert(values, source)
         episodes = values["episodes"] or EPISODES
-        demos = record_demonstrations(expert, source, episodes=episodes, seed=values["seed"])
+        with checked_env(section) as env:
+            demos = record_demonstrations(expert, env, episodes=episodes, seed=values["seed"])
     _require_free(out)  # Again, since training an expert takes a while.
     demos.save(out)
     print(f"Wrote {values['out']}: {demos.summary()}")
@@ -104,7 +111,7 @@ def _expert(values: Config, source: EnvSource) -> Any:
 
     name = values["expert"]
     if name == "builtin":
-        if (expert := api.builtin_expert(make_env(source))) is None:
+        if (expert := api.builtin_expert(source)) is None:
             raise InputError(
                 "This environment has no built-in expert. Set expert=train, "
                 "expert=module:function or expert=RUN."
@@ -113,6 +120,8 @@ def _expert(values: Config, source: EnvSource) -> Any:
     if name == "train":
         step = getattr(api, values["algo"].upper())() if values["algo"] else None
         options = given(values, "iterations", "gamma", "seed")
+        chains, workers = values["sampling.chains"], values["sampling.workers"]
+        options["sampling"] = api.Sampling(chains=chains, workers=workers)
         with closing(api.ProgressBar()) as bar:
             return api.train_expert(source, step, callbacks=[bar], **options)
     if ":" not in name:

@@ -1,7 +1,7 @@
 """Training with a run's callbacks, and writing what the run leaves behind."""
 
 import warnings
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,15 @@ from torchgail.analysis.constants import measure_assumptions
 from torchgail.analysis.gap import TrackGap, gap_meter, optimality_gap, return_loss_bound
 from torchgail.cli.building import build_expert, build_trainer, resolved, use_threads
 from torchgail.cli.config import Config, given
-from torchgail.cli.env_section import env_source
+from torchgail.cli.env_section import checked_env, env_source
 from torchgail.cli.migration import upgraded_config
-from torchgail.cli.run_folder import FORMAT_VERSION, RunFolder, write_json
+from torchgail.cli.run_folder import RunFolder, write_json
 from torchgail.cli.signals import Interrupted, collecting_signals
 from torchgail.cli.summary import summarize
 from torchgail.demos.demonstrations import Demonstrations
-from torchgail.environments import make_env
-from torchgail.errors import InputError
+from torchgail.errors import EnvError, InputError
 from torchgail.finite.solving import occupancy
 from torchgail.models.policies import Policy
-from torchgail.spaces import Spaces
 from torchgail.trainers.base import Callback, StepStats
 from torchgail.trainers.callbacks import Checkpoint, ProgressBar
 from torchgail.trainers.callbacks_tensorboard import TensorBoardLog
@@ -31,18 +29,18 @@ from torchgail.trainers.loop import Trainer
 class Run:
     """A trainer built from a config, at the point that its folder's checkpoint has reached."""
 
-    def __init__(self, config: Config, folder: RunFolder) -> None:
+    def __init__(self, config: Config, folder: RunFolder, resources: ExitStack) -> None:
         use_threads(config["threads"])
-        source = env_source(config["env"])
-        if "format_version" not in config["origin"]:
-            config = upgraded_config(config, is_finite=Spaces.of(make_env(source)).num_states > 0)
-            config["origin"]["format_version"] = FORMAT_VERSION
-        expert, builtin = build_expert(config, source)
-        self.folder, self.trainer = folder, build_trainer(config, source, expert)
+        with checked_env(config["env"]) as env:
+            config = upgraded_config(config, env)
+            expert, builtin = build_expert(config, env)
+        self.folder, self.trainer = folder, build_trainer(config, env_source(config["env"]), expert)
+        resources.enter_context(self.trainer)
         self.config = resolved(config, self.trainer)
         planned = builtin if isinstance(builtin, Policy) else None  # Its return is known exactly.
         options = given(config["eval"], "every", "episodes")
-        self.evaluate = Evaluate(source, expert=planned, **options)
+        is_alone = config["sampling"].get("chains") == 1
+        self.evaluate = Evaluate(self.trainer.env if is_alone else None, expert=planned, **options)
         self.log = TensorBoardLog(folder.path, config["log"]["every"])
         self.callbacks: list[Callback] = [self.evaluate, *self._gap_trackers(), self.log]
         every = config["checkpoint"]["every"]
@@ -58,14 +56,21 @@ class Run:
         folder.write_config(self.config)
 
     def finish(self, *, may_draw_progress: bool) -> None:
-        self._train(may_draw_progress and self.config["log"]["progress"])
+        try:
+            self._train(may_draw_progress and self.config["log"]["progress"])
+        except EnvError as error:
+            saved = f"The run is saved at iteration {self.trainer.iteration}"
+            raise EnvError(f"{error} {saved}; continue with resume={self.folder.shown}") from error
         self.trainer.policy.save(self.folder.policy)
         if isinstance(self.trainer, Trainer):
             self.trainer.reward.save(self.folder.reward)
             if self.config["log"]["assumptions"] or self.config["preset"] == "theorem":
                 write_json(self.folder.assumptions, measure_assumptions(self.trainer).to_dict())
         result = self._result()
-        if self.config["log"]["pictures"] and self.evaluate.evaluator.model is not None:
+        if (
+            self.config["log"]["pictures"]
+            and self.evaluate.evaluator(self.trainer).model is not None
+        ):
             self._draw(result)
         write_json(self.folder.result, result)
         print(summarize(result, self.folder.shown), flush=True)
@@ -132,7 +137,9 @@ class Run:
     def _result(self) -> Config:
         trainer, baseline = self.trainer, self.evaluate.baseline(self.trainer)
         options = given({"episodes": self.config["eval"]["final_episodes"]})
-        returns = self.evaluate.evaluator(trainer.policy, seed=self.config["seed"], **options)
+        returns = self.evaluate.evaluator(trainer)(
+            trainer.policy, seed=self.config["seed"], **options
+        )
         gap, distance = optimality_gap(trainer), baseline.occupancy_tv(trainer.policy)
         gamma = trainer.problem.gamma
         return {

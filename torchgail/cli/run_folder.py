@@ -16,7 +16,7 @@ from torchgail.errors import InputError
 from torchgail.files import write_atomically
 from torchgail.spaces import one_line
 
-FORMAT_VERSION = 2  # Of config.yaml.
+FORMAT_VERSION = 3  # Of config.yaml.
 
 
 class RunFolder:
@@ -43,7 +43,12 @@ class RunFolder:
         return _read(self.config, yaml.safe_load, "origin")
 
     def read_result(self) -> Config:
-        return _read(self.result, json.loads, "return_mean")
+        if (result := _read(self.result, json.loads, "return_mean"))["return_mean"] is None:
+            raise InputError(
+                f"{self.result} has no return, as the environment's reward was NaN. Correct that, "
+                "then delete this file and resume the run."
+            )
+        return result
 
     def write_config(self, config: Config) -> None:
         write_text(self.config, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))

@@ -17,7 +17,11 @@ from torchgail.spaces import Spaces
 
 
 def record_sitting(section: Config, out: Path, values: Config) -> None:
-    source = env_source(section | {"kwargs": {"render_mode": "rgb_array"} | section["kwargs"]})
+    with opened(source := env_source(section)) as env:
+        if env.render_mode != "rgb_array":
+            source = env_source(
+                section | {"kwargs": section["kwargs"] | {"render_mode": "rgb_array"}}
+            )
     with opened(source) as env:
         earlier = sum(demos.num_episodes for demos in _held(out, env))
         require_writable(out)
@@ -44,7 +48,7 @@ def _held(out: Path, env: Env) -> list[Demonstrations]:
     if not out.exists():
         return []
     with blaming(f"Cannot add to {out}"), reporting_damage():
-        saved = read_path(out, SizeBudget()) if out.is_file() else None
+        saved = read_path(out, Spaces.of(env), SizeBudget()) if out.is_file() else None
         if not isinstance(saved, Demonstrations) or not saved.has_boundaries:
             raise InputError(
                 "it is not a set of episodes that torchgail saved. Choose another out=."

@@ -1,7 +1,7 @@
 """Turning columns into demonstrations that suit the environment, and noting what was assumed."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from torchgail.demos.ends import (
     infer_terminations,
     stated_terminations,
 )
+from torchgail.demos.frame_stacking import as_stacks_or_frames, stacked
 from torchgail.demos.replaying import Endings, open_replay
 from torchgail.demos.returns import listed_returns, settle_rewards, without_unfinished
 from torchgail.demos.tidying import tidy
@@ -65,7 +66,7 @@ class Assembler:
             return replace(demos, environment=None)
         names = ["observations", "actions", "next_observations", "rewards"]
         names += ["terminations", "truncations"] * demos.has_boundaries
-        arrays = {name: getattr(demos, name) for name in names} | {"steps": demos.times}
+        arrays: dict[str, Any] = {x: getattr(demos, x) for x in names} | {"steps": demos.times}
         if demos.times is not None and demos.has_boundaries:  # The last step itself may be gone.
             arrays["truncations"] = arrays["truncations"] | arrays.pop("terminations")
         columns = Columns({k: v for k, v in arrays.items() if v is not None})
@@ -153,6 +154,7 @@ class Assembler:
             rewards=None if rewards is None or np.isnan(rewards).any() else rewards,
             next_observations=columns.arrays.get("next_observations"),
             environment=describe(self.env) if self.check else None,
+            action_masks=columns.arrays.get("action_masks"),
         )
 
 
@@ -161,9 +163,12 @@ def check_demonstrations(demos: Demonstrations, env: Env) -> Demonstrations:
 
     Those that were recorded in another environment, or loaded for one, are replayed in this one.
     """
-    spaces = Spaces.of(env)
+
+    def check_in(env: Env) -> Demonstrations:
+        cast = checked(demos, spaces := Spaces.of(env))
+        if cast.environment not in (None, describe(env)):
+            Assembler(env, spaces).from_demonstrations(cast, [])
+        return cast
+
     with blaming(f"The demonstrations for {env_name(env)}"):
-        demos = checked(demos, spaces)
-        if demos.environment not in (None, describe(env)):
-            Assembler(env, spaces).from_demonstrations(demos, [])
-    return demos
+        return stacked(*as_stacks_or_frames(env, check_in), env)

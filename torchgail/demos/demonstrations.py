@@ -23,6 +23,7 @@ ROW_FIELDS = (
     "rewards",
     "next_observations",
     "times",
+    "action_masks",
 )
 EPISODE_FIELDS = ("episode_returns", "original_lengths")
 
@@ -33,7 +34,7 @@ class Demonstrations:
 
     Attributes:
         observations: Rows as `torchgail.spaces` describes them, seen before the action.
-        actions: As `env.step` takes them, shape [steps].
+        actions: As `env.step` takes them, shape [steps, *shape].
         terminations: True on the last row of an episode that reached a terminal state.
         truncations: True on the last row of an episode that was cut.
         episode_returns: Shape [episodes], and NaN for an unfinished episode.
@@ -41,6 +42,7 @@ class Demonstrations:
         original_lengths: After subsampling, the number of steps that each episode had.
         has_boundaries: False where it is not known at which rows episodes start.
         environment: The one that they were recorded in, or else were checked against.
+        action_masks: What was legal at each observation, as `torchgail.actions` describes it.
 
     Its length counts steps, whereas indexing and iteration give episodes.
     """
@@ -56,6 +58,7 @@ class Demonstrations:
     original_lengths: Array | None = None
     has_boundaries: bool = True
     environment: str | None = None
+    action_masks: Array | None = None
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:

@@ -86,7 +86,8 @@ def _columns(
     for column, parts in layout.columns.items():
         if column in OBSERVATIONS and all(name in arrays for name in parts[0]):
             columns.arrays[column] = _observations(arrays, parts, spaces, place)
-        elif (values := arrays.get(parts[0][0])) is not None:
+        elif parts[0][0] in arrays:
+            values = _side_by_side([arrays[name] for name in parts[0]])
             is_one_wide = values.shape[1:] == (1,) and values.dtype.kind in "biuf"
             columns.arrays[column] = values[:, 0] if is_one_wide else values
     if episodes:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.demos.recording import Recorder
@@ -121,15 +122,18 @@ def _window_library(env: Env) -> Any:
 
 def _bindings(pygame: Any, env: Env, named: Mapping[Any, Any] | None, takes_turns: bool) -> Keys:
     """Map the keys held together to an action: as named, as the environment says, or by digit."""
-    spaces, bindings = Spaces.of(env), Keys()
+    space, bindings = Spaces.of(env).actions, Keys()
+    first_ten = (
+        [] if space.is_factored else space.for_env(space.raw(np.arange(min(10, space.width))))
+    )
     if named is None and env.has_wrapper_attr("get_keys_to_action"):
         for held, action in env.get_wrapper_attr("get_keys_to_action")().items():
             codes = [held] if isinstance(held, int) else held
             bindings[tuple(sorted(ord(x) if isinstance(x, str) else x for x in codes))] = action
-        if not takes_turns:
-            bindings.setdefault((), spaces.first_action)
+        if first_ten and not takes_turns:
+            bindings.setdefault((), first_ten[0])
     else:
-        digits = {str(k): spaces.first_action + k for k in range(min(10, spaces.num_actions))}
+        digits = {str(k): x for k, x in enumerate(first_ten)}
         for name, action in (named or digits).items():
             try:
                 held = () if name == NO_KEY else map(pygame.key.key_code, str(name).split("+"))
@@ -138,9 +142,14 @@ def _bindings(pygame: Any, env: Env, named: Mapping[Any, Any] | None, takes_turn
                 raise InputError(
                     f"There is no key {name!r}. Use names such as left, space, a or {NO_KEY}."
                 ) from None
-    if wrong := [action for action in bindings.values() if action not in env.action_space]:
-        raise InputError(f"{wrong[0]!r} is not in {env.action_space}. Give each key an action.")
-    return bindings
+    if wrong := [x for x in bindings.values() if not space.contains(np.asarray(x))] or not bindings:
+        found = (
+            f"{wrong[0]!r} is not in"
+            if bindings and isinstance(wrong, list)
+            else "There are no keys for"
+        )
+        raise InputError(f"{found} {env.action_space}. Give each key an action with keys=.")
+    return {held: space.for_env(action)[0] for held, action in bindings.items()}
 
 
 def _legend(pygame: Any, bindings: Keys) -> str:

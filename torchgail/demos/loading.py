@@ -1,6 +1,7 @@
 """Loading demonstrations from whatever holds them."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, get_args
 
 from torchgail.demos import limits
@@ -8,10 +9,11 @@ from torchgail.demos.assembly import Assembler
 from torchgail.demos.choosing import Pick, at_least, picked, uneven_returns
 from torchgail.demos.demonstrations import Demonstrations, check_count
 from torchgail.demos.ends import Ends, override_ends
+from torchgail.demos.frame_stacking import as_stacks_or_frames, stacked
 from torchgail.demos.limits import SizeBudget
 from torchgail.demos.sources import Loaded, is_path, load_source
 from torchgail.demos.validation import blaming
-from torchgail.environments import EnvSource, opened
+from torchgail.environments import Env, EnvSource, opened
 from torchgail.errors import InputError
 from torchgail.options import FLAG, NUMBER
 from torchgail.spaces import Spaces
@@ -62,16 +64,19 @@ def load_demonstrations(
     NUMBER("`min_return`", min_return or 0)
     FLAG("`check`", check)
 
-    parts, report = [], []
+    parts, report, wanted = [], [], episodes if pick == "first" else None
     with opened(env) as instance:
-        assembler = Assembler(instance, Spaces.of(instance), ends, check)
         for part in _parts(source, actions):
             name = " and ".join(map(str, filter(is_path, part))) or "the given demonstrations"
             with blaming(name):
-                found = _load(*part, assembler, episodes if pick == "first" else None, min_return)
-                parts.append(override_ends(found.demos, instance, ends))
+                load = partial(_load, part, ends, check, wanted, min_return)
+                found, stacker = as_stacks_or_frames(instance, load)
+                parts.append(stacked(override_ends(found.demos, instance, ends), stacker, instance))
+            notes = found.notes + ["The frames are stacked, as the environment's are."] * bool(
+                stacker
+            )
             report.append(f"Loaded {name} ({found.format}): {parts[-1].summary()}")
-            report.extend(f"  {note}" for note in dict.fromkeys(found.notes))
+            report.extend(f"  {note}" for note in dict.fromkeys(notes))
     demos = Demonstrations.concatenate(parts)
     if not demos.has_boundaries and any(part.has_boundaries for part in parts):
         report.append("Some sources have no episode boundaries, so all steps weigh the same.")
@@ -111,12 +116,18 @@ def _is_list_of_sources(source: Any) -> bool:
 
 
 def _load(
-    source: Any, actions: Any, assembler: Assembler, episodes: int | None, min_return: float | None
+    part: tuple[Any, Any],
+    ends: Ends,
+    check: bool,
+    episodes: int | None,
+    min_return: float | None,
+    env: Env,
 ) -> Loaded:
     """Read all of a source, or ever more of it until it has given the episodes that are wanted."""
     budget = SizeBudget(FIRST_READ * limits.MAX_BYTES) if episodes else SizeBudget()
+    assembler = Assembler(env, Spaces.of(env), ends, check)
     while True:
-        found = load_source(source, actions, assembler, budget)
+        found = load_source(*part, assembler, budget)
         if found and not budget.has_stopped:
             return found
         if found and episodes:

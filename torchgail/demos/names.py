@@ -14,6 +14,7 @@ from torchgail.spaces import Spaces
 SPELLINGS = {
     "observations": "observations observation obs states state",
     "actions": "actions action acts act acs",
+    "action_masks": "actionmasks actionmask",
     "rewards": "rewards reward rews rew",
     "next_observations": "nextobservations nextobservation nextobs nextstates nextstate obsnext "
     "newobs newstate",
@@ -72,11 +73,19 @@ def recognise(names: Iterable[str]) -> dict[str, str]:
     return {column: name for (column, _), name in sorted(known, reverse=True)}
 
 
+def names_actions(names: Iterable[str]) -> bool:
+    """Tell whether any name is that of the actions, or of their first part."""
+    return "actions" in recognise(re.sub(r"[_ .]?[01]$", "", str(name)) for name in names)
+
+
 def find_layout(names: list[Any], spaces: Spaces) -> Layout:
     if names and names == list(range(len(names))):
         return _headerless(names, spaces)
     found = recognise(names)
-    if "actions" not in found:
+    by_part = {
+        x: _numbered(names, x) for x in ("action_masks", *["actions"] * bool(spaces.actions.shape))
+    }
+    if "actions" not in found and not by_part.get("actions"):
         raise NoStepsError(
             f"expected a column named `actions`, but found {listed(names)}. Name the columns "
             "`observations`, `actions`, `terminations` and `truncations`."
@@ -86,26 +95,27 @@ def find_layout(names: list[Any], spaces: Spaces) -> Layout:
     for name in found.values():
         _require_distinct([other for other in names if plain(other) == plain(name)], 1)
     columns = {column: [[name]] for column, name in found.items() if column not in OBSERVATIONS}
+    columns = {column: parts for column, parts in by_part.items() if parts} | columns
     for column in OBSERVATIONS:
         if parts := _grouped(names, column, spaces) or _numbered(names, column):
             columns[column] = parts
     if "observations" in columns or (parts := _by_key(names, spaces)):
         return Layout({"observations": parts} | columns)
-    rest = _remaining(names, spaces)
+    rest = _remaining([x for x in names if x not in Layout(columns).names], spaces)
     return Layout(
         columns | {"observations": [rest]}, f"The observation is read from {listed(rest)}."
     )
 
 
 def _headerless(names: list[Any], spaces: Spaces) -> Layout:
-    if len(names) != spaces.table_width + 1:
+    if len(names) != (width := spaces.table_width) + (parts := len(spaces.actions.sizes)):
         raise InputError(
-            f"found {len(names)} column(s) with no names, expected {spaces.table_width} for the "
-            "observation and one for the action. Add a header, or for a table of observations "
+            f"found {len(names)} column(s) with no names, expected {width} for the "
+            f"observation and {parts} for the action. Add a header, or for a table of observations "
             "alone give the table of actions too (`actions`)."
         )
-    columns = {"observations": [names[:-1]], "actions": [names[-1:]]}
-    return Layout(columns, "There is no header, so the last column is taken for the action.")
+    columns = {"observations": [names[:width]], "actions": [names[width:]]}
+    return Layout(columns, "There is no header, so the action is taken from the end of each row.")
 
 
 def _require_distinct(names: list[str], distinct: int) -> None:

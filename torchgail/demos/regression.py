@@ -37,7 +37,8 @@ def alignment_evidence(
     change = after - before
     calm = (np.abs(change - change.mean(0)) <= JOLT * change.std(0) + 1e-9).all(1)
     before, after, change = before[calm], after[calm], change[calm]
-    actions = [1.0 * (x[calm, None] == np.unique(x)) for x in (own, later)]
+    actions = [1.0 * spaces.actions.only(spaces.actions.columns(x[calm])) for x in (own, later)]
+    actions = [x[:, x.any(0)] for x in actions]
     choices = max(x.shape[1] for x in actions)
     if not 0 < change.shape[1] <= (most := min(MAX_TERMS, len(change) // 4 - choices)):
         return 0.0, 0.0

@@ -80,6 +80,7 @@ def realign(rows: Marked, replay: Replay | None) -> None:
     is_first = np.append(True, ~rows.linked()[:-1])
     arrays["observations"] = np.roll(seen, 1, axis=0)
     arrays.pop("next_observations", None)
+    arrays.pop("action_masks", None)  # They may belong to either observation.
     if rows.are_known:
         arrays["next_observations"] = seen
     if "rewards" in arrays:

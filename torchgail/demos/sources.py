@@ -60,17 +60,23 @@ def _read(source: Any, actions: Any, assembler: Assembler, budget: SizeBudget) -
     if isinstance(source, Demonstrations) and actions is None:
         return _Read("arrays", [source])
     if actions is not None:
-        return _take(_column_files({"observations": source, "actions": actions}), assembler, budget)
+        return _take(
+            _column_files({"observations": source, "actions": actions}, assembler.spaces),
+            assembler,
+            budget,
+        )
     if not is_path(source):
-        return _take(read_objects(source), assembler, budget)
+        return _take(read_objects(source, assembler.spaces), assembler, budget)
     path = detection.locate(Path(source).expanduser())
     if not path.is_dir() or detection.is_dataset(path):
-        return _take(detection.read_path(path, budget), assembler, budget)
+        return _take(detection.read_path(path, assembler.spaces, budget), assembler, budget)
     paths = detection.data_files(path)
     by_stem = {path.name.partition(".")[0]: path for path in paths}
     if "actions" in (names := recognise(by_stem)):
         return _take(
-            _column_files({name: by_stem[name] for name in names.values()}), assembler, budget
+            _column_files({name: by_stem[name] for name in names.values()}, assembler.spaces),
+            assembler,
+            budget,
         )
     return _read_folder(paths, assembler, budget)
 
@@ -88,7 +94,7 @@ def _take(
     return _Read(found.format, [gather(found, assembler.spaces, budget, is_one_of_many=in_folder)])
 
 
-def _column_files(given: dict[str, Any]) -> Source:
+def _column_files(given: dict[str, Any], spaces: Spaces) -> Source:
     """Read columns of which each is an array, or a file of its own."""
     arrays, places = dict(given), list[Place]()
     for name, path in given.items():
@@ -99,7 +105,7 @@ def _column_files(given: dict[str, Any]) -> Source:
                     gather_array(found) if isinstance(found, Source) else (found, row_number)
                 )
             places.append(place)
-    (piece,) = read_objects(arrays).pieces
+    (piece,) = read_objects(arrays, spaces).pieces
 
     def place_in_all(row: int) -> str:
         return " and ".join(dict.fromkeys(place(row) for place in places)) or row_number(row)
@@ -115,7 +121,9 @@ def _read_folder(paths: list[Path], assembler: Assembler, budget: SizeBudget) ->
     for path in paths:
         try:
             with blaming(listed([path.name])), detection.reporting_damage():
-                files[path.name] = _take(detection.read_path(path, budget), assembler, budget, True)
+                files[path.name] = _take(
+                    detection.read_path(path, assembler.spaces, budget), assembler, budget, True
+                )
         except NoStepsError as error:
             skipped[path.name] = error
         if budget.has_stopped:

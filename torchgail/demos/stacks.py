@@ -122,6 +122,8 @@ def _has_rows(values: Any) -> bool:
 def _is_stacked(actions: Any, seen: Any, spaces: Spaces) -> bool:
     if not all(_has_rows(x) and len(x) and _has_rows(x[0]) and len(x[0]) for x in (actions, seen)):
         return False
+    if spaces.actions.shape and np.ndim(actions[0]) <= len(spaces.actions.shape):
+        return False
     steps, is_scalar = len(actions[0]), any(not leaf.shape for leaf in spaces.leaves)
     has_step_axis = is_scalar or _has_rows(seen[0][0]) or isinstance(seen[0][0], Mapping | np.void)
     if len(seen[0]) not in (steps, steps + 1) or not has_step_axis:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from torchgail.actions import Actions
 from torchgail.demos.demonstrations import EPISODE_FIELDS, ROW_FIELDS, Demonstrations
 from torchgail.demos.limits import SizeBudget
 from torchgail.demos.names import FLAGS, OBSERVATIONS
@@ -69,14 +70,13 @@ def check_columns(
         if name in OBSERVATIONS:
             columns[name] = _rows(values, name, spaces, place)
             continue
-        if name == "actions" and is_one_hot(values, spaces.num_actions):
-            values = values.argmax(1) + spaces.first_action
+        if name in ("actions", "action_masks"):
+            columns[name] = (_actions if name == "actions" else _masks)(
+                values, spaces.actions, place
+            )
+            continue
         values = one_number_each(values, name, steps, "step")
-        if name == "actions":
-            last = spaces.first_action + spaces.num_actions - 1
-            _check_whole(values, name, spaces.first_action, last, place, _OTHER_ENV)
-            columns[name] = values.astype(np.int64, copy=False)
-        elif name in FLAGS:
+        if name in FLAGS:
             _check_whole(values, name, 0, 1, place, "Mark ends with 1 or true.")
             columns[name] = values.astype(bool, copy=False)
         elif name != "rewards":
@@ -96,6 +96,34 @@ def one_number_each(values: Array, name: str, count: int, unit: str) -> Array:
             f"`{name}` has shape {values.shape}, expected ({count},). Store one number per {unit}."
         )
     return values.reshape(count)
+
+
+def _actions(values: Array, space: Actions, place: Place) -> Array:
+    if not space.shape:
+        values = values.argmax(1) + space.starts[0] if is_one_hot(values, space.width) else values
+        values = one_number_each(values, "actions", len(values), "step")
+    _check_numeric(values, "actions")
+    if values[0].size != len(space.sizes):
+        raise InputError(
+            f"`actions` has rows of shape {values.shape[1:]}, but the environment takes "
+            f"{space.shape}. {_OTHER_ENV}"
+        )
+    flat, starts = values.reshape(len(values), -1), np.array(space.starts)
+    _check_whole(flat, "actions", starts, starts + space.sizes - 1, place, _OTHER_ENV)
+    return flat.astype(np.int64, copy=False).reshape(len(values), *space.shape)
+
+
+def _masks(values: Array, space: Actions, place: Place) -> Array:
+    _check_numeric(values, "action_masks")
+    if values[0].size != sum(space.sizes):
+        raise InputError(
+            f"`action_masks` has rows of shape {values.shape[1:]}, expected {sum(space.sizes)} "
+            "flags. Give one for each value of each part of an action, or remove the column."
+        )
+    _check_whole(values, "action_masks", 0, 1, place, "Mark legal actions with 1 or true.")
+    masks = values.reshape(len(values), -1).astype(bool, copy=False)
+    is_empty = ~np.logical_or.reduceat(masks, space.offsets, axis=1)
+    return np.asarray(masks | is_empty.repeat(space.sizes, 1))
 
 
 def _rows(values: Array, name: str, spaces: Spaces, place: Place) -> Array:

@@ -51,7 +51,10 @@ class ExactSolver(Stateful):
         )
         like = next(policy.parameters())
         tables = (table.to(like.device, like.dtype) for table in (log_probs, q_values, weights))
-        return ActionValues._make([policy.all_states(), *tables, visits.trajectory])
+        values = ActionValues._make(
+            [states := policy.all_states(), *tables, visits.trajectory, None]
+        )
+        return values.within(policy.known_legal(states))
 
     def solve(self, model: FiniteMDP, visits: StateVisits, rewards: Array) -> Array:
         gamma = self.problem.gamma

@@ -20,6 +20,7 @@ class FiniteMDP:
     Attributes:
         start: ζ, shape [S].
         true_rewards: The environment's reward of each outcome, for experts and evaluation only.
+        legal: What the environment's masks allow, shape [S, A]; None if it has none.
     """
 
     start: Array
@@ -27,6 +28,7 @@ class FiniteMDP:
     probs: Array
     next_states: Array
     true_rewards: Array
+    legal: Array | None = None
 
     @property
     def num_states(self) -> int:

@@ -8,6 +8,7 @@ from gymnasium.spaces import Discrete
 
 from torchgail.environments import Env, is_unmodified
 from torchgail.envs import Outcomes, TableEnv
+from torchgail.spaces import Array, Spaces
 
 
 def has_model(env: Env) -> bool:
@@ -46,3 +47,18 @@ def read_outcomes(env: Env) -> Outcomes | None:
     except (AttributeError, LookupError, TypeError, ValueError):  # None, or another kind of table.
         return None
     return Outcomes(probs, targets.astype(np.int64), rewards, ends.astype(bool))
+
+
+def legal_table(env: Env) -> Array | None:
+    """Return the mask of every state of a model, shape [S, A], if it has masks."""
+    core: Any = env.unwrapped
+    if not has_model(env) or not (hasattr(core, "action_masks") or isinstance(core, TaxiEnv)):
+        return None
+    spaces, name = Spaces.of(env), "state" if isinstance(core, TableEnv) else "s"
+    current, masks = getattr(core, name, None), []
+    for state in range(spaces.num_states):
+        setattr(core, name, state)
+        mask = core.action_masks() if hasattr(core, "action_masks") else core.action_mask(state)
+        masks.append(spaces.actions.mask(mask, may_be_empty=True))
+    setattr(core, name, current)
+    return np.array(masks)

@@ -1,6 +1,7 @@
 """The two uses of a model's true reward: planning an expert and scoring a policy."""
 
 import numpy as np
+from scipy import sparse
 
 from torchgail.finite.model import FiniteMDP
 from torchgail.spaces import Array
@@ -16,6 +17,8 @@ def plan(model: FiniteMDP) -> Array:
     can_end = model.next_states.max() == model.num_states
     while True:
         q_values = rewards + PLANNER_GAMMA * (model.transitions @ values).reshape(rewards.shape)
+        if model.legal is not None:
+            q_values[~model.legal] = -np.inf
         best = np.maximum.reduce(tuple(q_values.T))  # Far quicker than max(1) over few actions.
         change = best - values[:-1]
         values[:-1] = best
@@ -30,15 +33,33 @@ def plan(model: FiniteMDP) -> Array:
     return probs
 
 
-def exact_return(model: FiniteMDP, probs: Array, steps: int) -> tuple[float, float]:
-    """Return the mean and standard deviation of the undiscounted return within `steps` steps."""
+def exact_return(model: FiniteMDP, probs: Array, steps: int) -> tuple[float, float, float]:
+    """Return the mean and standard deviation of the undiscounted return within `steps` steps.
+
+    The third number is the chance that an episode is still going by then.
+    """
     size = model.num_states
     chance = model.probs * probs.ravel()[model.pairs]
     states = model.pairs // model.num_actions
     flow, paid_flow = (model.by_state(entries) for entries in (chance, chance * model.true_rewards))
     reward, square = (np.bincount(states, chance * model.true_rewards**k, size) for k in (1, 2))
-    first, second = np.zeros(size), np.zeros(size)
-    for _ in range(steps):
-        first, second = reward + flow @ first, square + 2 * (paid_flow @ first) + flow @ second
-    mean = model.start @ first
-    return float(mean), float(np.sqrt(max(float(model.start @ second - mean**2), 0.0)))
+    # Each state's chance of going on, and the first two moments of its return, one step further.
+    advance = sparse.block_array(
+        [
+            [flow, None, None, None],
+            [None, flow, None, reward[:, None]],
+            [None, 2 * paid_flow, flow, square[:, None]],
+            [None, None, None, np.ones((1, 1))],
+        ],
+        format="csr",
+    )
+    moments = np.concatenate([np.ones(size), np.zeros(2 * size), [1.0]])
+    if size**2 < 3 * steps:
+        moments = np.linalg.matrix_power(advance.toarray(), steps) @ moments
+    else:
+        for step in range(steps):
+            moments = advance @ moments
+            if step % 64 == 63 and model.start @ moments[:size] < 1e-14:
+                break
+    unfinished, mean, second = moments[:-1].reshape(3, size) @ model.start
+    return float(mean), float(np.sqrt(max(second - mean**2, 0.0))), float(unfinished)

@@ -7,7 +7,7 @@ import numpy as np
 from torchgail.environments import Env
 from torchgail.errors import InputError
 from torchgail.finite.model import FiniteMDP
-from torchgail.finite.outcomes import has_model, read_outcomes
+from torchgail.finite.outcomes import has_model, legal_table, read_outcomes
 from torchgail.spaces import env_name
 
 MAX_PAIRS = 10_000_000
@@ -34,4 +34,5 @@ def read_model(env: Env) -> FiniteMDP | None:
         probs=probs.astype(float),
         next_states=np.where(terminated, states, next_states).astype(np.int64),
         true_rewards=rewards.astype(float),
+        legal=legal_table(env),
     )

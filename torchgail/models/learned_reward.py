@@ -38,9 +38,7 @@ class LearnedReward(gym.Wrapper[Any, Any, Any, Any]):
         paid = self.reward.predict(self._observation, action)
         if terminated:
             last_step = self.reward.inputs([self._observation, observation]).chunk(2)
-            ending = self.reward.ending(*last_step)[
-                0, action - self.reward.spaces.first_action
-            ].item()
+            ending = self.reward.ending(*last_step)[0, self.reward.columns(action)].mean().item()
             paid += self.gamma / (1 - self.gamma) * ending
         self._remember(observation)
         return observation, paid, terminated, truncated, {**info, "true_reward": true_reward}

@@ -82,12 +82,15 @@ class Reward(SavedModule):
         return self.pairs(self.all_states()).cpu().double().numpy()
 
     @torch.no_grad()
-    def predict(self, observation: Any, action: int) -> float:
+    def predict(self, observation: Any, action: Any) -> float:
         """Return the reward of one raw observation and action."""
-        index = int(action) - self.spaces.first_action
-        if not 0 <= index < self.spaces.num_actions:
+        return float(self(self.inputs([observation]))[0, self.columns(action)].mean())
+
+    def columns(self, action: Any) -> Array:
+        """Check one raw action, and return where its parts lie among the outputs."""
+        if not self.spaces.actions.contains(np.asarray(action)):
             raise InputError(f"{action!r} is not an action of the environment this reward is for.")
-        return float(self(self.inputs([observation]))[0, index])
+        return self.spaces.actions.columns(action).ravel()
 
 
 class TableReward(Reward):

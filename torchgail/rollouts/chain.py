@@ -1,12 +1,12 @@
 """Unbroken trajectories on plain environments, through `reset` and `step` alone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 
-from torchgail.errors import InputError
+from torchgail.errors import EnvError
 from torchgail.models.networks import device_of
 from torchgail.models.policies import Policy
 from torchgail.problem import Problem, as_inputs
@@ -22,74 +22,124 @@ class EnvChain(Stateful):
     Args:
         horizon: Episodes are cut at this step.
         restarts: Also start again with probability 1 − γ a step, as the paper's chain P̃ does.
-        keeps_rewards: Pass on the environment's rewards. Imitation gets zeros.
     """
 
     saved = ("envs", "inputs", "elapsed", "env_steps")
 
     def __init__(
-        self,
-        problem: Problem,
-        envs: EnvBatch,
-        horizon: int | None,
-        *,
-        restarts: bool,
-        keeps_rewards: bool = False,
+        self, problem: Problem, envs: EnvBatch, horizon: int | None, *, restarts: bool
     ) -> None:
         self.problem, self.envs, self.horizon = problem, envs, horizon or np.inf
-        self.survival, self.keeps_rewards = problem.gamma if restarts else 1.0, keeps_rewards
-        self.inputs = problem.spaces.inputs(envs.reset(np.ones(envs.size, bool)))
+        self.survival = problem.gamma if restarts else 1.0
+        self.unmasked = problem.spaces.actions.unmasked(envs.size)
+        rows, masks = envs.reset(np.ones(envs.size, bool))
+        self.inputs, self.masks = problem.spaces.inputs(rows), self._or_unmasked(masks)
         self.elapsed = np.zeros(envs.size, np.int64)
         self.env_steps = 0
 
+    def recover(self) -> Array:
+        """Restart and mark the chains that a checkpoint, or an evaluation, has left elsewhere."""
+        lost = self.envs.recover(self.inputs, masks := self.masks.copy())
+        self.masks = self.unmasked if masks.all() else masks
+        self._restart(lost)
+        return lost
+
     @torch.no_grad()
     def play(self, policy: Policy | None, steps: int, exploration: float = 0.0) -> Transitions:
-        """Take at least `steps` steps in all: at random with no policy, or by this chance."""
-        spaces, rng, chains = self.problem.spaces, self.problem.rng, self.envs.size
-        length, logits = -(-steps // chains), self._logit_function(policy)
-        noise = rng.gumbel(size=(length, chains, spaces.num_actions))
-        if exploration:  # Noise that drowns the logits picks an action uniformly.
-            noise[rng.random((length, chains)) < exploration] *= 1e30
-        restarts = rng.random((length, chains)) >= self.survival
-        played, rewards = [], np.zeros((length, chains))
-        for time in range(length):
-            inputs = self.inputs
-            actions = (logits(inputs) + noise[time]).argmax(1)
-            rows, terminated, truncated, paid = self.envs.step(actions + spaces.first_action)
-            if self.keeps_rewards:
-                rewards[time] = paid
-            self.inputs = next_inputs = spaces.inputs(rows)
-            self.elapsed += 1
-            ended = terminated | truncated | restarts[time] | (self.elapsed >= self.horizon)
-            played.append((inputs, actions, next_inputs, terminated, ended))
-            self._restart(ended)
-        rollout = Transitions._make(
-            [*map(np.concatenate, zip(*played, strict=True)), rewards.ravel()]
-        )
-        if not (np.isfinite(rollout.inputs).all() and np.isfinite(rollout.next_inputs).all()):
-            raise InputError(
-                "The environment returned an observation with NaN or infinity. "
-                "Correct it, or clip its observations with a wrapper."
-            )
-        self.env_steps += length * chains
+        """Take at least `steps` steps in all: at random with no policy, or by this chance.
+
+        If the environment fails, the saved state is as it was before.
+        """
+        rng, length = self.problem.rng, -(-steps // self.envs.size)
+        before, rng_before = self.state_dict(), rng.bit_generator.state
+        try:
+            scores = self._score_function(policy)
+            played = self._play(scores, length, exploration)
+            while played[0][-1] is not None and (missing := length - _fewest_real(played)) > 0:
+                played += self._play(scores, missing, exploration)
+            rollout = _real_steps(played, length)
+            if not (np.isfinite(rollout.inputs).all() and np.isfinite(rollout.next_inputs).all()):
+                raise EnvError(
+                    "The environment returned an observation with NaN or infinity. "
+                    "Correct it, or clip its observations with a wrapper."
+                )
+        except Exception:
+            self.load_state_dict(before)
+            rng.bit_generator.state = rng_before
+            raise
+        self.env_steps += len(played) * self.envs.size
         return rollout
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Bring environments back to their saved point, or to fresh episodes where they differ."""
-        super().load_state_dict(state)
-        self._restart(self.envs.differ_from(self.inputs))
+    def _play(self, scores: Callable[[Array], Any], length: int, exploration: float) -> list[Any]:
+        spaces, rng, chains = self.problem.spaces, self.problem.rng, self.envs.size
+        noise = rng.gumbel(size=(length, chains, *spaces.actions.layout))
+        if exploration:  # Noise that drowns the scores picks a legal action uniformly.
+            noise[rng.random((length, chains)) < exploration] *= 1e30
+        restarts, played = rng.random((length, chains)) >= self.survival, []
+        for time in range(length):
+            inputs, masks, idle = self.inputs, self.masks, self.envs.idle
+            actions = spaces.actions.best(
+                scores(inputs) + noise[time], None if masks is self.unmasked else masks
+            )
+            seen = self.envs.step(spaces.actions.raw(actions))
+            self.inputs, self.masks = spaces.inputs(seen.rows), self._or_unmasked(seen.masks)
+            self.elapsed = self.elapsed + 1
+            ended = (
+                seen.terminated | seen.truncated | restarts[time] | (self.elapsed >= self.horizon)
+            )
+            if idle is not None:
+                ended[idle] = self.elapsed[idle] = 0
+            played.append(
+                (
+                    inputs,
+                    actions,
+                    self.inputs,
+                    seen.terminated,
+                    ended,
+                    seen.rewards,
+                    masks,
+                    self.masks,
+                    idle,
+                )
+            )
+            self._restart(ended)
+        return played
 
-    def _logit_function(self, policy: Policy | None) -> Callable[[Array], Array | float]:
+    def _score_function(self, policy: Policy | None) -> Callable[[Array], Array | float]:
         if policy is None:
             return lambda _: 0.0
         if self.problem.spaces.num_states:
             table = policy.logits(policy.all_states()).cpu().numpy()
             return lambda states: table[states]
-        device = device_of(policy)
-        return lambda inputs: policy.logits(as_inputs(inputs, device)).cpu().numpy()
+        device, grouped = device_of(policy), self.problem.spaces.actions.grouped
+        return lambda inputs: grouped(policy.logits(as_inputs(inputs, device)).cpu().numpy())
 
-    def _restart(self, mask: Array) -> None:
-        if np.count_nonzero(mask):
-            self.inputs = self.inputs.copy()
-            self.inputs[mask] = self.problem.spaces.inputs(self.envs.reset(mask))
-            self.elapsed[mask] = 0
+    def _or_unmasked(self, masks: Array | None) -> Array:
+        return self.unmasked if masks is None else masks
+
+    def _restart(self, chosen: Array) -> None:
+        if np.count_nonzero(chosen):
+            rows, masks = self.envs.reset(chosen)
+            self.inputs, self.elapsed = self.inputs.copy(), self.elapsed * ~chosen
+            self.inputs[chosen] = self.problem.spaces.inputs(rows)
+            if masks is not None or self.masks is not self.unmasked:
+                self.masks = self.masks.copy()
+                self.masks[chosen] = True if masks is None else masks
+
+
+def _fewest_real(played: list[Any]) -> int:
+    return int(len(played) - np.sum([step[-1] for step in played], 0).max())
+
+
+def _real_steps(played: list[Any], length: int) -> Transitions:
+    """Keep each chain's first `length` steps that were not idle, time major."""
+    *columns, idle = zip(*played, strict=True)
+    rollout = Transitions._make(map(np.concatenate, columns))
+    if len(played) == length:
+        return rollout
+    chains, is_idle = len(idle[0]), np.array(idle)
+    rollout = rollout.take(
+        (is_idle.argsort(0, "stable")[:length] * chains + np.arange(chains)).ravel()
+    )
+    rollout.ended[-chains:] |= (~is_idle).sum(0) > length
+    return rollout

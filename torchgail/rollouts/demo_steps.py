@@ -6,6 +6,7 @@ from torchgail.demos.demonstrations import Demonstrations
 from torchgail.problem import Problem
 from torchgail.rollouts.transitions import (
     ENDING_BATCH,
+    SEGMENT,
     Transitions,
     ending_weight,
     has_restarts,
@@ -28,6 +29,7 @@ class DemoSteps(Stateful):
 
     def __init__(self, problem: Problem, demos: Demonstrations, sampling: Sampling) -> None:
         self.problem, self.size = problem, sampling.reward_batch
+        self.has_masks = demos.action_masks is not None
         self.steps, self.known = _transitions(demos, problem.spaces)
         weights, end_weights = _weights(demos, sampling, problem.gamma)
         self.cumulative, self.end_cumulative = np.cumsum(weights), np.cumsum(end_weights)
@@ -43,9 +45,17 @@ class DemoSteps(Stateful):
         endings = self._draw(self.end_cumulative, ENDING_BATCH if self.end_share else 0)
         return self.steps.batch(self.problem, rows, endings, self.end_share)
 
-    def segments(self, count: int) -> Transitions:
+    def segments(self, count: int, *, is_masked: bool = False) -> Transitions:
+        """Where masks were not recorded, only the expert's own action is known to be legal."""
         steps = len(self.known.actions)
-        return self.known.segments(self.problem.rng.integers(steps or 1, size=steps and count))
+        starts = self.problem.rng.integers(steps or 1, size=steps and count)
+        segments = self.known.segments(starts)
+        if self.has_masks or not is_masked or not steps:
+            return segments
+        only, following = self.problem.spaces.actions.only, self.known.segments(starts + 1)
+        is_last = self.known.ended[(starts[:, None] + np.arange(SEGMENT)).ravel() % steps]
+        next_masks = only(following.actions) | is_last[:, None]
+        return segments._replace(masks=only(segments.actions), next_masks=next_masks)
 
     def _draw(self, cumulative: Array, size: int) -> Array:
         # One draw from each of `size` equal slices has less variance than independent draws.
@@ -87,6 +97,10 @@ def _transitions(demos: Demonstrations, spaces: Spaces) -> tuple[Transitions, Tr
     else:
         next_inputs, is_known = spaces.inputs(demos.next_observations), np.ones(len(demos), bool)
     ended = ~(follows & np.roll(is_known, -1))
-    actions, rewards = demos.actions - spaces.first_action, np.zeros(len(demos))
-    steps = Transitions(inputs, actions, next_inputs, is_final, ended, rewards)
+    actions, rewards = spaces.actions.columns(demos.actions), np.zeros(len(demos))
+    masks = (
+        spaces.actions.unmasked(len(demos)) if demos.action_masks is None else demos.action_masks
+    )
+    next_masks = np.roll(masks, -1, axis=0) | ~follows[:, None]
+    steps = Transitions(inputs, actions, next_inputs, is_final, ended, rewards, masks, next_masks)
     return steps, steps if is_known.all() else steps.take(is_known)

@@ -31,7 +31,10 @@ class SampledDynamics(Stateful):
         sampling = self.replay.sampling
         # The critic can only compare actions that are still tried once the policy is sure.
         exploration = decayed(sampling.exploration or 0.0, EXPLORATION_HALF_LIFE, self.env_steps)
-        self.replay.add(self.chain.play(policy, sampling.steps, exploration))
+        if (lost := self.chain.recover()).any():
+            self.replay.cut(lost)
+        self.replay.add(steps := self.chain.play(policy, sampling.steps, exploration))
+        policy.note_legal(steps.inputs, steps.masks)
 
     def sample(self) -> Steps:
         return self.replay.sample()

@@ -18,7 +18,7 @@ from torchgail.rollouts.transitions import SEGMENT, Transitions
 from torchgail.sections import Critic
 from torchgail.spaces import Array
 from torchgail.state import Stateful
-from torchgail.steps import ActionValues, negative_entropy
+from torchgail.steps import ActionValues, by_state, negative_entropy
 
 
 def lambda_returns(one_step: Array, predicted: Array, ended: Array, decay: float) -> Array:
@@ -59,30 +59,37 @@ class NetworkCritic(Stateful):
     ) -> ActionValues:
         steps = replay.segments(self.options.replayed)
         if self.demos:
-            steps = Transitions.join(steps, self.demos.segments(self.options.demonstrated))
-        size, ended = len(steps.actions), steps.ended
+            shown = self.demos.segments(self.options.demonstrated, is_masked=not steps.masks.all())
+            steps = Transitions.join(steps, shown)
+        size, ended, space = len(steps.actions), steps.ended, self.problem.spaces.actions
+        actions, legal = steps.actions.reshape(size, -1), None
+        masks = np.concatenate([steps.masks, steps.next_masks[ended]])
+        if not (masks.all() and space.is_real.all()):
+            legal = self.problem.tensor(space.allowed(masks))
         # A step leads to the next row, unless its chain ended there.
         following = np.where(ended, size + ended.cumsum() - 1, np.arange(size) + 1)
         inputs = self.problem.inputs(np.concatenate([steps.inputs, steps.next_inputs[ended]]))
         with torch.no_grad():
-            log_probs, rewards = policy(inputs), reward(inputs)
+            log_probs, rewards = policy(inputs, legal), space.grouped(reward(inputs))
             if entropy:
-                rewards = rewards - entropy * negative_entropy(log_probs)[:, None]
+                rewards = rewards - entropy * negative_entropy(log_probs)[..., None]
             later = self.scale * self.network(inputs)
-            next_values = (log_probs.exp() * (rewards + later)).sum(1).cpu().numpy()[following]
+            values = by_state((log_probs.exp() * (rewards + space.grouped(later))).sum(-1))
+            next_values = values.cpu().numpy()[following]
             if steps.terminated.any():
                 last = steps.take(steps.terminated)
                 endings = reward.ending(*map(self.problem.inputs, (last.inputs, last.next_inputs)))
                 next_values[steps.terminated] = endings[:, 0].cpu().numpy() / (1 - self.gamma)
         one_step = reward.paid(steps.rewards) + self.gamma * next_values
-        predicted = later.cpu().numpy()[np.arange(size), steps.actions]
+        predicted = np.take_along_axis(later.cpu().numpy()[:size], actions, 1).mean(1)
         one_step, predicted, ended = (x.reshape(-1, SEGMENT) for x in (one_step, predicted, ended))
         targets = lambda_returns(one_step, predicted, ended, self.gamma * self.options.trace)
-        self._fit(inputs, steps.actions, targets.ravel() / self.scale)
+        self._fit(inputs, actions, targets.ravel() / self.scale)
         with torch.no_grad():
-            q_values = rewards[:size] + self.scale * self.network(inputs[:size])
+            q_values = rewards[:size] + self.scale * space.grouped(self.network(inputs[:size]))
         weights = q_values.new_full((size,), (1 - replay.end_share) / size)
-        return ActionValues(inputs[:size], log_probs[:size], q_values, weights, np.arange(size))
+        found = ActionValues(inputs[:size], log_probs[:size], q_values, weights, np.arange(size))
+        return found.within(None if legal is None else legal[:size])
 
     def _fit(self, inputs: Tensor, actions: Array, targets: Array) -> None:
         options, tensor = self.options, self.problem.tensor
@@ -90,5 +97,5 @@ class NetworkCritic(Stateful):
         with training(self.network):
             for _ in range(options.fit_steps):
                 rows = self.problem.rng.integers(len(actions), size=options.batch)
-                fitted = self.network(inputs[rows]).gather(1, tensor(actions[rows, None]))
-                self.optimizer.minimize(smooth_l1_loss(fitted, tensor(targets[rows, None])), rate)
+                fitted = self.network(inputs[rows]).gather(1, tensor(actions[rows])).mean(1)
+                self.optimizer.minimize(smooth_l1_loss(fitted, tensor(targets[rows])), rate)

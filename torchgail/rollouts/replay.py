@@ -51,6 +51,11 @@ class Replay:
         self.endings = np.roll(endings, -endings.searchsorted(self.head))
         self.end_share = absorbed_share(self.held.terminated, self.ending_weight)
 
+    def cut(self, chains: Array) -> None:
+        """Note that these chains will not go on from their latest steps."""
+        if self.size:
+            self.held.ended[self.newest[-self.chains :][chains]] = True
+
     def sample(self) -> Steps:
         """Give all the steps of a finite space as counts, and otherwise a batch."""
         problem, held, rng = self.problem, self.held, self.problem.rng

@@ -20,10 +20,11 @@ class Transitions(NamedTuple):
     """One row a step. Chains side by side are time major: row t·chains + c is step t of chain c.
 
     Attributes:
-        actions: Counted from 0.
+        actions: As columns; see `torchgail.actions`.
         next_inputs: What the step led to, before any restart.
         ended: Whether the chain's next row does not follow from this one, for whatever reason.
         rewards: The environment's own when an expert is trained, and otherwise zeros.
+        masks: What is legal at `inputs`, and likewise `next_masks`.
     """
 
     inputs: Array
@@ -32,6 +33,8 @@ class Transitions(NamedTuple):
     terminated: Array
     ended: Array
     rewards: Array
+    masks: Array
+    next_masks: Array
 
     @classmethod
     def join(cls, *parts: Self) -> Self:
@@ -54,11 +57,12 @@ class Transitions(NamedTuple):
         weights[0, : len(rows)] = (1 - end_share) / len(rows)
         weights[1, len(rows) :] = end_share / max(len(endings), 1)
         step_weights, end_weights = problem.tensor(weights)
+        actions = problem.tensor(self.actions[both].reshape(len(both), -1))
         return Steps(
             problem.inputs(self.inputs[both]),
-            problem.tensor(self.actions[both, None]),
+            actions,
             problem.inputs(self.next_inputs[both]),
-            step_weights[:, None],
+            (step_weights / actions.shape[1])[:, None].expand_as(actions),
             end_weights,
         )
 

@@ -135,6 +135,9 @@ def expert_occupancy(
     inputs = spaces.inputs(expert.observations[kept])
     rows = inputs if spaces.num_states else np.arange(len(inputs))
     inputs = np.arange(spaces.num_states) if spaces.num_states else inputs
-    pairs = rows * spaces.num_actions + expert.actions[kept] - spaces.first_action
-    weights = np.bincount(pairs, mass[kept], len(inputs) * spaces.num_actions)
+    columns = spaces.actions.columns(expert.actions[kept]).reshape(len(rows), -1)
+    pairs = (rows[:, None] * spaces.num_actions + columns).ravel()
+    weights = np.bincount(
+        pairs, mass[kept].repeat(columns.shape[1]), len(inputs) * spaces.num_actions
+    )
     return inputs, np.append(weights * (mass.sum() / weights.sum()), absorbing)

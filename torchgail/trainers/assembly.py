@@ -2,6 +2,8 @@
 
 import copy
 import inspect
+from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -12,14 +14,15 @@ from torch import nn
 
 from torchgail.defaults import settle
 from torchgail.demos.demonstrations import Demonstrations
-from torchgail.environments import Env, EnvSource, time_limit
+from torchgail.environments import Env, EnvSource, is_instance, time_limit
 from torchgail.errors import InputError
 from torchgail.finite.chain import ExactOccupancy, ModelChain
 from torchgail.finite.dynamics import ExactSolver, ModelDynamics, RolloutSolver
 from torchgail.finite.model import FiniteMDP
+from torchgail.finite.outcomes import has_model
 from torchgail.finite.reading import read_model
 from torchgail.models.networks import MLP, Moments, drawn_seed, fit_input_scale, seeded_torch
-from torchgail.models.policies import Policy, TablePolicy
+from torchgail.models.policies import NetworkPolicy, Policy, TablePolicy
 from torchgail.models.rewards import TrueReward
 from torchgail.models.saving import SavedModule
 from torchgail.problem import Problem
@@ -28,6 +31,7 @@ from torchgail.rollouts.demo_steps import DemoSteps
 from torchgail.rollouts.dynamics import SampledDynamics
 from torchgail.rollouts.env_batch import open_batch
 from torchgail.rollouts.network_critic import NetworkCritic
+from torchgail.rollouts.probe import masks_by_state
 from torchgail.rollouts.replay import Replay
 from torchgail.rollouts.table_critic import TableCritic
 from torchgail.rollouts.transitions import Transitions, has_restarts
@@ -38,6 +42,7 @@ from torchgail.trainers.experts import Expert, episode_length, prepare_expert
 from torchgail.trainers.settings import Settings, Task, is_built_in, resolve
 from torchgail.updates.cloning import ClonedPrior, Cloner
 from torchgail.updates.endings import EndingDoubt, EndingLevel, rarity
+from torchgail.vectors import VectorView
 
 TABLE_OPENING = 1e-4
 
@@ -63,17 +68,35 @@ def define_problem(
     rng = np.random.default_rng(settle("seed", asked.seed, ()))
     if not isinstance(asked.reward, TrueReward):
         expert = prepare_expert(expert, env, spaces, rng, as_table=model is not None)
+    if spaces.num_states and not has_model(env) and _has_varying_masks(env, expert, spaces, asked):
+        spaces = replace(spaces, as_features=True)
     made: dict[str, Any] = {}
     for name in ("encoder", "policy", "reward"):
         if not is_built_in(given := getattr(asked, name)):
             with seeded_torch(drawn_seed(rng)):
                 made[name] = make_module(given, spaces=spaces, encoder=made.get("encoder"))
-    task = Task(
-        spaces, expert, episode_length(expert, env, model), model is not None, source is env
+    length, copies = (
+        episode_length(expert, env, model),
+        env.vector.num_envs if isinstance(env, VectorView) else 0,
     )
+    task = Task(spaces, expert, length, model is not None, is_instance(source), copies)
     is_ready = isinstance(asked.policy, nn.Module) or isinstance(made.get("policy"), Policy)
     settings = resolve(task, replace(asked, **made), ready_policy=is_ready)
     return Problem(spaces=spaces, gamma=settings.gamma, device=device, rng=rng), settings, expert
+
+
+def _has_varying_masks(env: Env, expert: Any, spaces: Spaces, asked: Settings) -> bool:
+    """Tell whether a state shows different masks, unless the user has settled on a table."""
+    kind = getattr(asked.policy, "func", asked.policy)
+    if asked.encoder or not (isinstance(kind, Mapping | None) or kind in ("mlp", NetworkPolicy)):
+        return False
+    if isinstance(expert, Demonstrations) and expert.action_masks is not None:
+        states, masks = spaces.inputs(expert.observations), expert.action_masks
+    elif asked.algo is not None:
+        states, masks = masks_by_state(env, spaces)
+    else:
+        return False
+    return len(np.unique(np.column_stack([states, masks]), axis=0)) > len(np.unique(states))
 
 
 def make_module(source: Any, **offered: Any) -> nn.Module:
@@ -128,6 +151,7 @@ def build_sides(
     model: FiniteMDP | None,
     settings: Settings,
     problem: Problem,
+    resources: ExitStack,
 ) -> Sides:
     sampling, spaces = settings.sampling, problem.spaces
     demos, horizon = None, time_limit(env)
@@ -150,10 +174,11 @@ def build_sides(
         if isinstance(expert, Demonstrations):
             return Sides(demos, ModelDynamics(chain(uniform, horizon), solver), endings=doubt)
         return Sides(chain(expert), ModelDynamics(chain(uniform), solver))
-    envs, replay = open_batch(source, env, spaces, sampling, problem.rng), Replay(problem, sampling)
-    chains = EnvChain(
-        problem, envs, horizon, restarts=has_restarts(sampling), keeps_rewards=not demos
+    envs = open_batch(
+        source, env, spaces, sampling, problem.rng, resources, reads_rewards=not demos
     )
+    chains = EnvChain(problem, envs, horizon, restarts=has_restarts(sampling))
+    replay = Replay(problem, sampling)
     if spaces.num_states:
         return Sides(demos, SampledDynamics(chains, replay, TableCritic(problem)), endings=doubt)
     replay.add(random_play := chains.play(None, sampling.random_steps))

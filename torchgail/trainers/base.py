@@ -2,8 +2,9 @@
 
 import copy
 import time
+import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -11,8 +12,8 @@ from typing import Any, ClassVar, Self
 import torch
 
 from torchgail.archive import read_archive, write_archive
-from torchgail.environments import Env
-from torchgail.errors import InputError
+from torchgail.environments import Env, EnvSource, opened
+from torchgail.errors import EnvError, InputError
 from torchgail.models.networks import device_of, seeded_torch
 from torchgail.models.policies import Policy
 from torchgail.options import WHOLE
@@ -20,7 +21,7 @@ from torchgail.problem import Problem
 from torchgail.spaces import one_line
 from torchgail.state import Stateful
 from torchgail.trainers.identity import expert_checksum, require_same
-from torchgail.trainers.migration import upgraded_state
+from torchgail.trainers.migration import comparable_identity, upgraded_state
 from torchgail.trainers.settings import Settings
 
 
@@ -57,6 +58,7 @@ class BaseTrainer(Stateful):
         settings: Every setting, with the value that it took.
         iterations: How many `train` runs in all.
         stops_at: The iteration at which the current call of `train` will return.
+        resources: What `close` closes: the environments and workers that were opened for it.
     """
 
     saved: ClassVar[tuple[str, ...]] = ("iteration", "train_seconds", "rng", "policy")
@@ -68,7 +70,30 @@ class BaseTrainer(Stateful):
     def __init__(self) -> None:
         self.iteration = self.stops_at = 0
         self.train_seconds = 0.0
-        self.stopped = False
+        self.stopped = self.is_closed = False
+        self.resources = ExitStack()
+        weakref.finalize(self, self.resources.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close what was opened, but not an instance of yours. Saving still works afterwards."""
+        self.is_closed = True
+        self.resources.close()
+
+    @contextmanager
+    def _building(self, source: EnvSource) -> Iterator[None]:
+        try:
+            with self._clock():
+                self.source, self.env = source, self.resources.enter_context(opened(source))
+                yield
+        except BaseException:
+            self.close()
+            raise
 
     def _adopt(self, problem: Problem, settings: Settings, expert: Any) -> None:
         self.problem, self.settings, self.expert_data = problem, settings, expert
@@ -90,18 +115,24 @@ class BaseTrainer(Stateful):
     def train(self, iterations: int | None = None, callbacks: Iterable[Callback] = ()) -> Self:
         """Finish the planned `self.iterations`, or run `iterations` more.
 
-        After each one, every callback gets `(trainer, stats)` in turn.
+        After each one, every callback gets `(trainer, stats)` in turn. If the environment
+        fails, those with a `rescue(trainer)` method are called before the error goes on.
         """
         if iterations is not None:
             WHOLE("iterations", iterations)
         self.stops_at = self.iterations if iterations is None else self.iteration + iterations
         callbacks, self.stopped = list(callbacks), self.has_converged
-        while self.iteration < self.stops_at and not self.stopped:
-            stats = self.step()
-            if self.has_converged:
-                self.stops_at, self.stopped = self.iteration, True
-            for callback in callbacks:
-                callback(self, stats)
+        try:
+            while self.iteration < self.stops_at and not self.stopped:
+                stats = self.step()
+                if self.has_converged:
+                    self.stops_at, self.stopped = self.iteration, True
+                for callback in callbacks:
+                    callback(self, stats)
+        except EnvError:
+            for rescuer in callbacks:
+                getattr(rescuer, "rescue", lambda _: None)(self)
+            raise
         return self
 
     def stop(self) -> None:
@@ -118,9 +149,12 @@ class BaseTrainer(Stateful):
         checkpoint, version = read_archive(Path(path), "checkpoint", device_of(self.policy))
         before = None
         try:
-            require_same(checkpoint, {"algo": self.name, **self.identity})
-            before, state = copy.deepcopy(self.state_dict()), checkpoint["state"]
-            self.load_state_dict(upgraded_state(state, before) if version < 2 else state)
+            identity = comparable_identity(self.identity, version, self.problem.spaces)
+            require_same(checkpoint, {"algo": self.name, **identity})
+            before = copy.deepcopy(self.state_dict())
+            self.load_state_dict(
+                upgraded_state(checkpoint["state"], before, version, self.problem.spaces)
+            )
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
             if before is not None:
                 self.load_state_dict(before)
@@ -133,6 +167,10 @@ class BaseTrainer(Stateful):
     @contextmanager
     def _stepping(self) -> Iterator[None]:
         """Time an iteration. Dropout and users' parts draw from torch, so seed that too."""
+        if self.is_closed:
+            raise InputError(
+                "This trainer is closed. Build another, and load a checkpoint to go on."
+            )
         seed = (self.rng.bit_generator.state["state"]["state"] + self.iteration) % 2**63
         with self._clock(), torch.enable_grad(), seeded_torch(seed, self.problem.device):
             yield

@@ -60,7 +60,7 @@ class ProgressBar:
 
 
 class Checkpoint:
-    """Saves the trainer at intervals, when `train` returns and when it is stopped.
+    """Saves the trainer at intervals, when `train` returns, and when the environment fails.
 
     Args:
         every: Iterations between checkpoints. By default ten a run, and one every five minutes.
@@ -84,6 +84,8 @@ class Checkpoint:
     def save(self, trainer: BaseTrainer) -> None:
         trainer.save_checkpoint(self.path, [state_of(callback) for callback in self.callbacks])
         self.last_saved = time.monotonic()
+
+    rescue = save
 
     def load(self, trainer: BaseTrainer) -> None:
         """Bring the trainer and the callbacks back to the last save."""

@@ -6,8 +6,9 @@ import torch
 
 from torchgail.defaults import usual
 from torchgail.demos.demonstrations import Demonstrations
-from torchgail.environments import EnvSource, make_env
+from torchgail.environments import EnvSource
 from torchgail.errors import DivergenceError
+from torchgail.finite.outcomes import legal_table
 from torchgail.models.networks import Moments
 from torchgail.models.policies import NetworkPolicy
 from torchgail.sections import Cloning, option_keys, with_defaults
@@ -44,14 +45,14 @@ class BCTrainer(BaseTrainer):
     ) -> None:
         asked = Settings.among(locals())
         super().__init__()
-        with self._clock():
-            self.env = make_env(env)
+        with self._building(env):
             problem, settings, expert = define_problem(env, self.env, expert, None, asked)
             self._adopt(problem, settings, expert)
             assert isinstance(expert, Demonstrations)
             spaces = problem.spaces
             moments = None if spaces.num_states else Moments.of(spaces.inputs(expert.observations))
             self.policy = build_module(NetworkPolicy, settings, problem, moments)
+            self.policy.note_legal_table(legal_table(self.env))
             self.cloner = Cloner(self.policy, expert, settings.cloning, problem.rng)
 
     @property
@@ -61,17 +62,17 @@ class BCTrainer(BaseTrainer):
     def step(self) -> StepStats:
         stride = -(-len(self.cloner.inputs) // WATCHED_STEPS)
         with self._stepping(), torch.no_grad():
-            inputs, targets = self.cloner.batch(slice(None, None, stride))
-            before = self.policy(inputs)
+            before, targets = self.cloner.batch(slice(None, None, stride))
             self.cloner.improve(is_last=self.iteration + 1 == self.iterations)
-            after, weights = self.policy(inputs), torch.ones_like(before[:, 0])
+            after = self.cloner.batch(slice(None, None, stride))[0]
+            weights = before.new_ones(len(before))
         if not after.isfinite().all():
             raise DivergenceError("Cloning gave NaN or infinity. Lower cloning.rate.")
         self.iteration += 1
         return StepStats(
             iteration=self.iteration,
             env_steps=0,
-            objective=float((after * targets).sum() / len(inputs)),
+            objective=float((after * targets).sum() / len(after)),
             entropy=mean_entropy(before, weights),
             kl=mean_kl(before, after, weights),
             reward_size=0.0,

@@ -5,18 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.wrappers import TimeLimit
 
 from torchgail.demos.assembly import check_demonstrations
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.demos.recording import play_episodes, record_demonstrations
-from torchgail.environments import (
-    FALLBACK_TIME_LIMIT,
-    Env,
-    EnvSource,
-    is_unmodified,
-    make_env,
-    time_limit,
-)
+from torchgail.environments import Env, EnvSource, is_unmodified, opened, time_limit
 from torchgail.envs import scripted_expert
 from torchgail.errors import InputError
 from torchgail.finite.model import FiniteMDP
@@ -26,6 +20,7 @@ from torchgail.finite.solving import occupancy
 from torchgail.models.policies import DirectPolicy, Policy
 from torchgail.rollouts.probe import are_alike, probe
 from torchgail.spaces import Array, Spaces, env_name
+from torchgail.stepping import episode_cap
 
 # Training needs demonstrations, or action probabilities at every state of a model.
 Expert = Demonstrations | Array
@@ -33,11 +28,16 @@ Expert = Demonstrations | Array
 RECORDED_EPISODES = 10
 RECORDED_STEPS = 10_000
 UNKNOWN_LENGTH = 100
+ENDLESS_PIECE = 1_000  # The episodes into which an expert that never finishes is cut.
 
 
 def builtin_expert(env: EnvSource) -> Policy | Callable[[Any], int] | None:
     """Return the planned expert of a model, or the scripted one of a known id, if there is one."""
-    env = make_env(env)
+    with opened(env) as instance:
+        return _builtin_expert(instance)
+
+
+def _builtin_expert(env: Env) -> Policy | Callable[[Any], int] | None:
     core = env.unwrapped
     model = read_model(core)
     expert = (
@@ -72,8 +72,8 @@ def table_policy(spaces: Spaces, table: Any) -> Policy:
         table = np.asarray(table, float)
     except (TypeError, ValueError):  # Such as a list of episodes, which is refused below.
         table = np.zeros(())
-    if table.shape == shape[:1]:
-        table = 1.0 * (table[:, None] == spaces.first_action + np.arange(shape[1]))
+    if table.shape == shape[:1] and not spaces.actions.shape:
+        table = 1.0 * (table[:, None] == spaces.actions.starts[0] + np.arange(shape[1]))
     if table.shape != shape or (table < 0).any() or not np.allclose(table.sum(1), 1):
         raise InputError(
             f"An expert table must hold a valid action for each of {shape[0]} states, or rows of "
@@ -102,6 +102,10 @@ def prepare_expert(
         if as_table:
             return expert.table()
     seed = int(rng.integers(2**31))
+    if time_limit(env) is None and len(next(play_episodes(expert, env, seed=seed))) >= episode_cap(
+        env
+    ):
+        env = TimeLimit(env, ENDLESS_PIECE)  # Or the learner would hardly ever start again.
     return record_demonstrations(
         expert, env, episodes=RECORDED_EPISODES, min_steps=RECORDED_STEPS, seed=seed
     )
@@ -114,5 +118,5 @@ def episode_length(expert: Expert | None, env: Env, model: FiniteMDP | None) -> 
     if not isinstance(expert, np.ndarray):
         return UNKNOWN_LENGTH
     assert model is not None
-    patience = 1 - 1 / (10 * (limit := time_limit(env) or FALLBACK_TIME_LIMIT))
+    patience = 1 - 1 / (10 * (limit := time_limit(env) or ENDLESS_PIECE))
     return float(min(limit, occupancy(model, expert, patience)[:-1].sum() / (1 - patience)))

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 
 from torchgail.defaults import usual
-from torchgail.environments import EnvSource, make_env
+from torchgail.environments import EnvSource
 from torchgail.errors import DivergenceError
+from torchgail.finite.outcomes import legal_table
 from torchgail.models.policies import NetworkPolicy
 from torchgail.models.regularizers import Concave, Regularizer
 from torchgail.models.rewards import NetworkReward, Reward
@@ -34,7 +35,7 @@ class Trainer(BaseTrainer):
     None stands for the default that suits the problem, and `settings` shows what each became.
 
     Args:
-        env: An id, a function that makes the environment, or an instance (one chain).
+        env: An id, a function that makes the environment, an instance (one chain) or a `VectorEnv`.
         expert: Demonstrations, a policy, a function from observation to action, or a table.
         seed: Decides all of training.
         gamma: γ. By default 1/(1 − γ) is the length of the expert's episodes.
@@ -93,17 +94,19 @@ class Trainer(BaseTrainer):
         instance_of(PolicyStep)("policy_step", policy_step)
         asked = Settings.among(locals(), algo=policy_step)
         super().__init__()
-        with self._clock():
-            self.env = make_env(env)
+        with self._building(env):
             self.model = assembly.choose_model(q, self.env)
             problem, settings, expert = assembly.define_problem(
                 env, self.env, expert, self.model, asked
             )
             self._adopt(problem, settings, expert)
             identity, self.probe_steps = dynamics_identity(self.env, self.model)
-            sides = assembly.build_sides(env, self.env, expert, self.model, settings, problem)
+            sides = assembly.build_sides(
+                env, self.env, expert, self.model, settings, problem, self.resources
+            )
             self.expert, self.dynamics = sides.expert, sides.dynamics
             self.policy = assembly.build_module(NetworkPolicy, settings, problem, sides.moments)
+            self.policy.note_legal_table(legal_table(self.env))
             self.reward: Reward = assembly.build_module(
                 NetworkReward, settings, problem, sides.moments
             )
@@ -161,7 +164,7 @@ class Trainer(BaseTrainer):
 
     @torch.no_grad()
     def _conclude(self, reward_stats: RewardStats, values: ActionValues) -> StepStats:
-        kl = mean_kl(values.log_probs, self.policy(values.inputs), values.weights)
+        kl = mean_kl(values.log_probs, self.policy(values.inputs, values.legal), values.weights)
         self._require_finite(kl, "policy", "algo.step_size")
         self.iteration += 1
         return StepStats(

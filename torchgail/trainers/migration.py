@@ -1,4 +1,4 @@
-"""Opening checkpoints of format version 1."""
+"""Opening checkpoints of earlier format versions."""
 
 from typing import Any
 
@@ -6,13 +6,42 @@ import numpy as np
 import torch
 
 from torchgail.models.saving import upgraded_weights
+from torchgail.spaces import Spaces
 
 
-def upgraded_state(old: dict[str, Any], fresh: dict[str, Any]) -> dict[str, Any]:
-    """Return the state in today's layout. `fresh`, a new trainer's, gives what version 1 lacked.
+def comparable_identity(identity: dict[str, Any], version: int, spaces: Spaces) -> dict[str, Any]:
+    """Before version 3, a finite space had fewer chains by default, and probes ignored masks."""
+    changed = ("replay", "dynamics") if version < 3 and spaces.num_states else ()
+    return {key: value for key, value in identity.items() if key not in changed}
 
-    A finite space loses nothing. On a continuous one the replay and the critic begin anew, since
-    version 1 kept no outcomes of steps and its critic had another form.
+
+def upgraded_state(
+    state: dict[str, Any], fresh: dict[str, Any], version: int, spaces: Spaces
+) -> dict[str, Any]:
+    """Return the state in today's layout. `fresh`, a new trainer's, gives what it lacks."""
+    if version < 2:
+        state = _from_version_1(state, fresh)
+    if version < 3 and "replay" in state.get("dynamics", ()):
+        state = state | {"dynamics": _from_version_2(state["dynamics"], fresh["dynamics"], spaces)}
+    return state
+
+
+def _from_version_2(old: dict[str, Any], fresh: dict[str, Any], spaces: Spaces) -> dict[str, Any]:
+    """The replay gains its masks. Where the number of chains has changed, they start anew."""
+    chain, replay = old["chain"], old["replay"]
+    if len(chain["elapsed"]) != len(fresh["chain"]["elapsed"]):
+        chain = fresh["chain"] | {"env_steps": chain["env_steps"]}
+    if (held := replay["held"]) is not None:
+        replay = replay | {"held": [*held[:6], *[spaces.actions.unmasked(len(held[0]))] * 2]}
+    envs = fresh["chain"]["envs"] | chain["envs"]
+    return old | {"chain": chain | {"envs": envs}, "replay": replay}
+
+
+def _from_version_1(old: dict[str, Any], fresh: dict[str, Any]) -> dict[str, Any]:
+    """A finite space loses nothing.
+
+    On a continuous one the replay and the critic begin anew, since version 1 kept no outcomes of
+    steps and its critic had another form.
     """
     state = fresh | {key: old[key] for key in fresh.keys() & old.keys()}
     state["policy"] = upgraded_weights(old["policy"], fresh["policy"])
@@ -25,8 +54,6 @@ def upgraded_state(old: dict[str, Any], fresh: dict[str, Any]) -> dict[str, Any]
     chain, dynamics = old["sampler"], fresh["dynamics"]
     if "position" in chain:
         return state | {"dynamics": {"chain": chain, "solver": old["q"]}}
-    if len(chain["elapsed"]) != len(dynamics["chain"]["elapsed"]):  # The default has changed.
-        chain = chain | dynamics["chain"] | {"env_steps": chain["env_steps"]}
     dynamics = dynamics | {"chain": chain}
     if "keys" in old["q"]["critic"]:
         dynamics["critic"] = dynamics["critic"] | old["q"]["critic"]

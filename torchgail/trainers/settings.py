@@ -58,6 +58,7 @@ class Task(NamedTuple):
     Attributes:
         expert: Demonstrations, probabilities at every state, or None under the true reward.
         episode_length: The expert's mean.
+        copies: How many a `VectorEnv` has; 0 for any other environment.
     """
 
     spaces: Spaces
@@ -65,6 +66,7 @@ class Task(NamedTuple):
     episode_length: float
     uses_model: bool = False
     is_instance: bool = False
+    copies: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,7 +117,7 @@ def resolve(task: Task, asked: Settings, *, ready_policy: bool = False) -> Setti
     spaces, expert = task.spaces, task.expert
     steps = len(expert) if expert is not None else 0
     step_bytes = 2 * spaces.input_bytes + 18
-    sizes = Sizes(steps, step_bytes, {})
+    sizes = Sizes(steps, step_bytes, task.copies, {})
 
     def value(key: str, given: Any) -> Any:
         found = sizes.settled[key] = settle(key, given, traits, sizes)
@@ -217,6 +219,7 @@ def _traits(task: Task, asked: Settings) -> set[str]:
         "large_model": task.uses_model and states > LARGE_MODEL_STATES,
         "batches": task.uses_model or not states,
         "instance": task.is_instance,
+        "vector": task.copies > 0,
         "gail": asked.algo is not None,
         "encoder": asked.encoder is not None,
         "demos": isinstance(task.expert, Demonstrations),
@@ -247,6 +250,16 @@ def _check_sampling(sampling: Sampling, task: Task, step_bytes: int) -> None:
         raise InputError(
             "sampling.gradients=exact needs a transition model. Choose an environment that has "
             "one, with q=exact or q=estq."
+        )
+    if task.copies and sampling.chains != task.copies:
+        raise InputError(
+            f"sampling.chains is {sampling.chains}, but the VectorEnv has {task.copies} copies. "
+            "Leave it unset."
+        )
+    if task.is_instance and not task.copies and (sampling.workers or 1) > 1:
+        raise InputError(
+            "sampling.workers needs a copy of the environment in each process. Pass an id or a "
+            "function that makes one, not an instance."
         )
     held = math.prod(map(int, (sampling.memory or 0, sampling.steps)))
     if (size := max(held, sampling.random_steps or 0) * step_bytes) > MAX_REPLAY_BYTES:

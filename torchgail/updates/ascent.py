@@ -62,7 +62,9 @@ def scored(
         last_inputs = regularizer.perturb(next_inputs[ended.to(next_inputs.device)])
         values = torch.cat([values, reward.ending_score(last_inputs)])
     mass = torch.cat([weights.ravel(), end_weights[ended]])
-    experts = mass * (torch.cat([rows, ended]) < len(expert.actions))
+    experts = mass * (
+        torch.cat([rows.repeat_interleave(actions.shape[1]), ended]) < len(expert.actions)
+    )
     return values, experts, mass - experts
 
 

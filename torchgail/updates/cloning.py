@@ -54,10 +54,14 @@ class Cloner(Stateful):
         opening: float = 0.0,
     ) -> None:
         self.policy, self.options, self.rng, self.opening = policy, options, rng, opening
-        spaces = policy.spaces
+        spaces, self.legal = policy.spaces, None
         if isinstance(expert, Demonstrations):
-            self.inputs = spaces.inputs(expert.observations)
-            self.targets = np.eye(spaces.num_actions)[expert.actions - spaces.first_action]
+            space, self.inputs = spaces.actions, spaces.inputs(expert.observations)
+            taken = space.only(space.columns(expert.actions))
+            self.targets: Array = space.allowed(taken)
+            if expert.action_masks is not None:
+                self.legal = space.allowed(expert.action_masks | taken)
+                policy.note_legal(self.inputs, expert.action_masks)
         else:
             self.inputs, self.targets = np.arange(spaces.num_states), expert
         self.rounds = cloning_rounds(options, len(self.inputs))
@@ -74,9 +78,11 @@ class Cloner(Stateful):
         return self.waited >= PATIENCE
 
     def batch(self, rows: Array | slice) -> tuple[Tensor, Tensor]:
+        """Return log π at these rows, and the expert's choices there."""
         like = next(self.policy.parameters())
         targets = torch.from_numpy(self.targets[rows]).to(like.device, like.dtype)
-        return as_inputs(self.inputs[rows], like.device), targets
+        legal = None if self.legal is None else torch.from_numpy(self.legal[rows]).to(like.device)
+        return self.policy(as_inputs(self.inputs[rows], like.device), legal), targets
 
     def finish(self) -> None:
         while self.steps < self.rounds * ROUND and not self.has_stopped:
@@ -94,9 +100,9 @@ class Cloner(Stateful):
         assert self.optimizer is not None
         with training(self.policy), torch.enable_grad():
             for _ in range(ROUND):
-                inputs, targets = self.batch(self._next_rows())
+                log_probs, targets = self.batch(self._next_rows())
                 share = max(LAST_RATE, 1 - self.steps / (self.rounds * ROUND))
-                loss = (self.policy(inputs) * targets).sum() / -len(inputs)
+                loss = (log_probs * targets).sum() / -len(targets)
                 self.optimizer.minimize(loss, share * self.options.rate)
                 self.steps += 1
         if self.trained < len(self.inputs):
@@ -111,8 +117,8 @@ class Cloner(Stateful):
 
     @torch.no_grad()
     def _keep_best(self, is_last: bool) -> None:
-        inputs, targets = self.batch(slice(self.trained, None))
-        score, self.waited = (self.policy(inputs) * targets).sum().item(), self.waited + 1
+        log_probs, targets = self.batch(slice(self.trained, None))
+        score, self.waited = (log_probs * targets).sum().item(), self.waited + 1
         if score > self.best_score:
             self.best, self.best_score = copy.deepcopy(dict(self.policy.state_dict())), score
             self.waited = 0
@@ -137,8 +143,8 @@ class ClonedPrior(Stateful):
     def __call__(self, values: ActionValues) -> ActionValues:
         if self.clone is None:
             return values
-        log_probs = self.clone(values.inputs)
-        doubt = mean_entropy(log_probs, values.weights) / math.log(max(log_probs.shape[1], 2))
+        log_probs = self.clone(values.inputs, values.legal)
+        doubt = mean_entropy(log_probs, values.weights) / math.log(max(log_probs.shape[-1], 2))
         ratio = (log_probs.exp() + PRIOR_FLOOR) / (values.log_probs.exp() + PRIOR_FLOOR)
         leaning = self.weight * (doubt + LEAST_DOUBT) * ratio.log()
-        return values._replace(q_values=values.q_values + leaning)
+        return values._replace(q_values=values.q_values + leaning).within(values.legal)

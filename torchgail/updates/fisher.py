@@ -14,10 +14,12 @@ from torchgail.updates.policy_step import advantages
 class Scores:
     """Products with J = ∇_θ log π(a|s), which has a row for each action of each input."""
 
-    def __init__(self, policy: Policy, inputs: Tensor) -> None:
+    def __init__(self, policy: Policy, inputs: Tensor, legal: Tensor | None = None) -> None:
         self.weights = trainable(policy)
         with sdpa_kernel(SDPBackend.MATH):  # The other attention kernels have no second derivative.
-            self.log_probs = policy(inputs)
+            self.log_probs = policy(inputs, legal)
+            if legal is not None:  # An illegal action has no score.
+                self.log_probs = self.log_probs * legal
         # Jᵀu is linear in u, so its derivative in u multiplies by J.
         self.probe = torch.zeros_like(self.log_probs, requires_grad=True)
         product = (self.log_probs * self.probe).sum()
@@ -37,7 +39,7 @@ def conjugate_gradients(
     scores: Scores, values: ActionValues, damping: float, steps: int, diagonal: Tensor | float = 1.0
 ) -> Tensor:
     """Solve for w by conjugate gradients, preconditioned by `diagonal`."""
-    mass = values.weights[:, None] * values.log_probs.exp()
+    mass = values.mass
     residual = scores.combine(mass * advantages(values))
     solution, search = torch.zeros_like(residual), residual / diagonal
     error = initial_error = float(residual.dot(search))
@@ -80,16 +82,17 @@ def _sample_actions(
 ) -> tuple[Tensor, Tensor]:
     """Draw a and a' at each state. Returns the mass of each a, and the Q(s, a) charged to a'."""
     log_probs, q_values = values.log_probs.cpu().numpy(), values.q_values.cpu().numpy()
-    noise = rng.gumbel(size=(2, len(states), log_probs.shape[1]))
+    noise = rng.gumbel(size=(2, *log_probs[states].shape))
     actions, others = (log_probs[states] + noise).argmax(-1)
-    mass = float(values.weights.sum()) / len(states)  # Absorbed steps have no score.
+    mass = float(values.weights.sum()) / actions.size  # Absorbed steps have no score.
+    rows = (states[:, None], np.arange(actions.shape[1])) if actions.ndim > 1 else (states,)
     taken, baseline = np.zeros_like(q_values), np.zeros_like(q_values)
-    np.add.at(taken, (states, actions), mass)
-    np.add.at(baseline, (states, others), mass * q_values[states, actions])
+    np.add.at(taken, (*rows, actions), mass)
+    np.add.at(baseline, (*rows, others), mass * q_values[*rows, actions])
     device = values.q_values.device
     return torch.from_numpy(taken).to(device), torch.from_numpy(baseline).to(device)
 
 
 def _expected(values: ActionValues) -> tuple[Tensor, Tensor]:
-    taken = values.weights[:, None] * values.log_probs.exp()
+    taken = values.mass
     return taken, taken * (values.q_values - advantages(values))

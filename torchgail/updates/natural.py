@@ -53,7 +53,7 @@ class NPG(PolicyStep):
         diagonal: Tensor | float = 1.0
         if isinstance(policy, SoftmaxPolicy):
             # In each state F is this diagonal less a matrix of rank one.
-            diagonal = (values.weights[:, None] * values.log_probs.exp()).ravel() + self.damping
+            diagonal = values.mass.ravel() + self.damping
         return conjugate_gradients(scores, values, self.damping, self.solver_steps, diagonal)
 
     def update(self, policy: Policy, values: ActionValues, step_size: float) -> None:
@@ -64,7 +64,7 @@ class NPG(PolicyStep):
                 policy(values.inputs)
 
     def _move(self, policy: Policy, values: ActionValues, step_size: float) -> None:
-        scores = Scores(policy, values.inputs)
+        scores = Scores(policy, values.inputs, values.legal)
         direction = self.direction(policy, scores, values)
         origin = parameters_to_vector(scores.weights).detach()
         max_kl = self.max_kl * (step_size / self.step_size) ** 2
@@ -73,7 +73,7 @@ class NPG(PolicyStep):
             if max_kl == math.inf:
                 return
             with torch.no_grad():
-                kl = mean_kl(values.log_probs, policy(values.inputs), values.weights)
+                kl = mean_kl(values.log_probs, policy(values.inputs, values.legal), values.weights)
             if not kl > max_kl:  # A NaN passes, for the trainer to report.
                 return
             step_size *= 0.9 * math.sqrt(max_kl / kl)  # KL grows with the step's square.

@@ -8,7 +8,7 @@ from torchgail.models.optimizer import decayed
 from torchgail.models.policies import Policy
 from torchgail.problem import Part
 from torchgail.sections import AUTO
-from torchgail.steps import ActionValues
+from torchgail.steps import ActionValues, by_state
 
 
 @dataclass(kw_only=True, eq=False)
@@ -62,4 +62,4 @@ def mean_entropy(log_probs: Tensor, weights: Tensor) -> float:
 
 def _average(values: Tensor, weights: Tensor) -> float:
     # A batch spent wholly in the absorbing state has no weight.
-    return float((values * weights).sum()) / (float(weights.sum()) or 1.0)
+    return float((by_state(values) * weights).sum()) / (float(weights.sum()) or 1.0)

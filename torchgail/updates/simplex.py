@@ -11,7 +11,7 @@ from torchgail.models.networks import training
 from torchgail.models.optimizer import Adam
 from torchgail.models.policies import Policy, TablePolicy
 from torchgail.sections import AUTO, list_defaults
-from torchgail.steps import ActionValues
+from torchgail.steps import ActionValues, by_state
 from torchgail.updates.policy_step import PolicyStep, advantages
 from torchgail.updates.rules import frank_wolfe_step, mirror_step, projected_step
 
@@ -45,6 +45,9 @@ class SimplexStep(PolicyStep):
 
     def update(self, policy: Policy, values: ActionValues, step_size: float) -> None:
         target = self.target(values, step_size)
+        if (legal := values.legal) is not None:
+            target = (target + torch.finfo(target.dtype).tiny) * legal
+            target = target / target.sum(-1, keepdim=True)
         if isinstance(policy, TablePolicy):
             policy.assign(target)
             return
@@ -55,7 +58,8 @@ class SimplexStep(PolicyStep):
             for _ in range(self.fit_steps):
                 points = self.problem.rng.random(self.batch) * weights[-1]
                 rows = torch.from_numpy(weights[:-1].searchsorted(points, side="right"))
-                log_likelihood = (policy(values.inputs[rows]) * target[rows]).sum()
+                log_probs = policy(values.inputs[rows], None if legal is None else legal[rows])
+                log_likelihood = (log_probs * target[rows]).sum()
                 self.optimizer.minimize(log_likelihood / -self.batch, rate)
 
 
@@ -110,8 +114,8 @@ class FWPG(GradientStep):
 
     def fit_weights(self, values: ActionValues) -> Tensor:
         """Count a state by the lead of its best action, since a narrow one is mostly noise."""
-        best = values.q_values.topk(min(2, values.q_values.shape[1])).values
-        return values.weights * (best[:, 0] - best[:, -1])
+        best = values.q_values.topk(min(2, values.q_values.shape[-1])).values
+        return values.weights * by_state(best[..., 0] - best[..., -1])
 
 
 @dataclass(kw_only=True, eq=False)

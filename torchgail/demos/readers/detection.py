@@ -25,7 +25,7 @@ from torchgail.demos.readers.saved import is_saved, read_saved
 from torchgail.demos.readers.source import CONVERT_PICKLE, Piece, Source
 from torchgail.demos.readers.torch_files import read_torch
 from torchgail.errors import InputError, listed
-from torchgail.spaces import one_line
+from torchgail.spaces import Spaces, one_line
 
 # What NumPy, zipfile, h5py, pyarrow and json raise on bytes that are not what they claim to be.
 _DAMAGE = (
@@ -87,7 +87,7 @@ def data_files(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda x: x[0].zfill(30), path.name))
 
 
-def read_path(path: Path, budget: SizeBudget) -> Source | Demonstrations:
+def read_path(path: Path, spaces: Spaces, budget: SizeBudget) -> Source | Demonstrations:
     """Open a file or a dataset. Its pieces are read later, so take them in `reporting_damage`."""
     if path.is_dir():
         is_imitation = (path / "state.json").is_file()
@@ -95,7 +95,7 @@ def read_path(path: Path, budget: SizeBudget) -> Source | Demonstrations:
     kind, opener = _kind(path)
     match kind:
         case "zip" if _is_torch(path):
-            return _from_objects(read_torch(path, budget), "torch tensors")
+            return _from_objects(read_torch(path, budget), spaces, "torch tensors")
         case "zip":
             with zipfile.ZipFile(path) as archive:
                 columns = members(archive)
@@ -103,13 +103,13 @@ def read_path(path: Path, budget: SizeBudget) -> Source | Demonstrations:
                     return read_saved(columns, budget)
                 return read_npz(path, set(columns), budget)
         case "npy":
-            return _from_objects(read_npy(path), "npy")
+            return _from_objects(read_npy(path), spaces, "npy")
         case "hdf5":
             return read_hdf5(path)
         case "Arrow" | "Parquet":
             return Source(kind, arrow_files.table_pieces(path, budget))
     if text_files.is_json(opener) or ".json" in path.suffixes:
-        return read_objects(text_files.read_json(opener), "JSON")
+        return read_objects(text_files.read_json(opener), spaces, "JSON")
     return Source("CSV", text_files.table_pieces(opener, budget))
 
 
@@ -139,10 +139,10 @@ def _is_torch(path: Path) -> bool:
         return any(name.endswith("/data.pkl") for name in archive.namelist())
 
 
-def _from_objects(found: Any, format_name: str) -> Source:
+def _from_objects(found: Any, spaces: Spaces, format_name: str) -> Source:
     """A single array is a table with no header, unless its fields have names."""
     if not hasattr(found, "dtype"):
-        return read_objects(found, format_name)
+        return read_objects(found, spaces, format_name)
     columns = {name: found[name] for name in found.dtype.names or ()}
     if not columns:
         columns = dict(enumerate(found.T)) if found.ndim == 2 else {0: found}

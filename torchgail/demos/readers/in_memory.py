@@ -5,6 +5,8 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from torchgail.demos.names import recognise
 from torchgail.demos.readers.source import (
     LazyColumns,
@@ -14,13 +16,14 @@ from torchgail.demos.readers.source import (
     row_number,
 )
 from torchgail.errors import InputError, listed
+from torchgail.spaces import Spaces
 
 
-def read_objects(found: Any, format_name: str | None = None) -> Source:
+def read_objects(found: Any, spaces: Spaces, format_name: str | None = None) -> Source:
     """Read named arrays, a list of steps, or a list of episodes or of batches."""
     if (entries := _entries(found)) is not None:
         if (inner := _wrapped(entries)) is not None:
-            return read_objects(inner, format_name)
+            return read_objects(inner, spaces, format_name)
         return Source(format_name or "arrays", [Piece(entries)])
     if not isinstance(found, Iterable) or isinstance(found, str):
         raise NoStepsError(
@@ -29,9 +32,9 @@ def read_objects(found: Any, format_name: str | None = None) -> Source:
         )
     items = iter(found)
     for first in items:
-        if _is_step(first):
+        if _is_step(first, spaces):
             return Source(format_name or "steps", [Piece(_by_column([first, *items]))])
-        return Source(format_name or "episodes", _episodes(chain([first], items)))
+        return Source(format_name or "episodes", _episodes(chain([first], items), spaces))
     return Source(format_name or "episodes", [])
 
 
@@ -70,14 +73,14 @@ def _holds_actions(found: Any) -> bool:
     )
 
 
-def _is_step(item: Any) -> bool:
+def _is_step(item: Any, spaces: Spaces) -> bool:
+    """A step has one action, where an episode has a list of them."""
     if not isinstance(item, Mapping) or (name := recognise(item).get("actions")) is None:
         return False
-    return (
-        not hasattr(item[name], "__len__")
-        or isinstance(item[name], str)
-        or (getattr(item[name], "ndim", 1) == 0)
-    )
+    action, seen = _plain(item[name]), _plain(item.get(recognise(item).get("observations")))
+    if np.shape(action) == (1,) and not spaces.is_nested and spaces.row_shape:
+        return bool(np.shape(seen) == spaces.row_shape)
+    return np.ndim(action) <= len(spaces.actions.shape)
 
 
 def _by_column(steps: list[Any]) -> Mapping[str, Any]:
@@ -87,9 +90,9 @@ def _by_column(steps: list[Any]) -> Mapping[str, Any]:
     return LazyColumns(names, lambda name: [step.get(name) for step in steps])
 
 
-def _episodes(items: Iterator[Any]) -> Iterator[Piece]:
+def _episodes(items: Iterator[Any], spaces: Spaces) -> Iterator[Piece]:
     for number, item in enumerate(items):
-        entries = _episode_entries(item)
+        entries = _episode_entries(item, spaces)
         if entries is None:
             raise NoStepsError(
                 f"episode {number} is {listed([type(item).__name__])}, expected a dict of arrays, "
@@ -101,13 +104,13 @@ def _episodes(items: Iterator[Any]) -> Iterator[Piece]:
         yield Piece(entries, partial(_batch_row, number), is_episode=not is_batch)
 
 
-def _episode_entries(item: Any) -> Mapping[str, Any] | None:
+def _episode_entries(item: Any, spaces: Spaces) -> Mapping[str, Any] | None:
     if (entries := _entries(item)) is not None:
         inner = _wrapped(entries)
-        return entries if inner is None else _episode_entries(inner)
+        return entries if inner is None else _episode_entries(inner, spaces)
     if isinstance(item, tuple) and len(item) == 2:
         return {"observations": _plain(item[0]), "actions": _plain(item[1])}
-    if isinstance(item, list) and item and _is_step(item[0]):
+    if isinstance(item, list) and item and _is_step(item[0], spaces):
         return _by_column(item)
     if isinstance(item, list) and all(isinstance(x, tuple) and len(x) == 2 for x in item):
         return {"observations": [x[0] for x in item], "actions": [x[1] for x in item]}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from torchgail.demos import limits
 from torchgail.demos.limits import SizeBudget
-from torchgail.demos.names import recognise
+from torchgail.demos.names import names_actions, recognise
 from torchgail.demos.readers.source import LazyColumns, NoStepsError, Piece
 from torchgail.errors import InputError, import_extra, listed
 from torchgail.spaces import one_line
@@ -86,7 +86,7 @@ def table_pieces(opener: Opener, budget: SizeBudget) -> Iterator[Piece]:
 def _top_line(lines: list[str]) -> tuple[_Line, bool]:
     """Find the header among any titles, or else the first row. Tells whether it is a header."""
     mentions = (_split(i, x) for i, x in enumerate(lines) if re.search("ac[ts]", x, re.IGNORECASE))
-    if headers := [x for x in mentions if len(x.cells) > 1 and "actions" in recognise(x.cells)]:
+    if headers := [x for x in mentions if len(x.cells) > 1 and names_actions(x.cells)]:
         return max(
             headers, key=lambda x: (len(recognise(x.cells)), x.delimiter != " ", len(x.cells))
         ), True
