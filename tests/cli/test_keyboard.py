@@ -18,7 +18,7 @@ def sit(tmp_path, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(keyboard, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(keyboard, "REPEAT_SECONDS", 0)
+    monkeypatch.setattr(keyboard, "TURN_FPS", 1000)
     real_flip = pygame.display.flip
 
     def run(script, *arguments):
@@ -52,7 +52,7 @@ def held_in(env_id="torchgail/GridWorld-v0", **kwargs):
 
 
 def test_a_later_sitting_adds_to_the_set_and_closing_keeps_the_episode_under_way(sit):
-    assert sit(["right", "", "", "down", "", "", "up", "up left"], *GRID) == 0
+    assert sit(["right", "right", "right space", "right", "down", "", "", "up", "up"], *GRID) == 0
     assert sit(["down", "right"], *GRID) == 0
     demos = held_in(size=2, slip=0)
     assert [x.actions.tolist() for x in demos] == [[2, 1], [3], [1, 2]]

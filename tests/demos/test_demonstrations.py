@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -61,6 +63,11 @@ def test_subsampling_starts_each_episode_a_step_later():
 )
 def test_horizon_is_set_only_by_a_real_cut(ends, horizon):
     assert episodes(*ends).horizon == horizon
+
+
+def test_an_abandoned_episode_sets_no_horizon():
+    demos = episodes((6, True), (30, False))
+    assert replace(demos, episode_returns=np.array([1, np.nan])).horizon is None
 
 
 def test_first_takes_whole_episodes():

@@ -174,7 +174,9 @@ def test_swapped_actions_and_one_foreign_episode_are_refused(refusal):
 
 def test_one_dropped_row_is_forgiven():
     steps = table(expert_episodes("CartPole-v1", 2), "done")
-    assert len(load_demonstrations(cut(steps, np.arange(1000) != 77), "CartPole-v1")) == 999
+    for row in range(1, 40):
+        demos = load_demonstrations(cut(steps, np.arange(1000) != row), "CartPole-v1")
+        assert outline(demos) == ["499C", "500C"]
 
 
 def test_our_files_name_their_environment_and_a_trainer_replays_them(tmp_path, refusal, capsys):
@@ -264,10 +266,18 @@ def test_the_log_of_a_vector_environment(env_id, options, mode, dropped):
     assert demos.terminations.sum() == log["terminated"].sum()
 
 
-def test_a_rollout_buffer_is_indexed_by_time_first():
-    log, real = vector_log("CartPole-v1", 4, 100, gym.vector.AutoresetMode.SAME_STEP)
-    buffer = {"obs": log["obs"], "actions": log["action"], "dones": log["terminated"]}
-    assert_same_steps(load_demonstrations(buffer, "CartPole-v1"), [real])
+@pytest.mark.parametrize("env_id", ["CartPole-v1", "FrozenLake-v1", "LunarLander-v3"])
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_rollout_buffer_is_indexed_by_time_first(env_id, is_late):
+    log, real = vector_log(env_id, 4, 400, gym.vector.AutoresetMode.SAME_STEP)
+    log["terminated"][-1] = False
+    dones = np.roll(log["terminated"], int(is_late), axis=0)
+    demos = load_demonstrations(
+        {"obs": log["obs"], "actions": log["action"], "dones": dones}, env_id
+    )
+    assert_same_steps(demos, [real])
+    ends = log["terminated"].T | (np.arange(400) == 399)
+    np.testing.assert_array_equal(demos.last_rows, np.flatnonzero(ends))
 
 
 @pytest.mark.parametrize("make", [gym.make, wrapped])
@@ -314,3 +324,42 @@ def test_an_abandoned_episode_is_cut_and_has_no_return(numbers, make):
     )
     assert outline(demos) == true_outline(episodes)
     assert demos.mean_return == (second["reward"].sum() + third["reward"].sum()) / 2
+
+
+@pytest.mark.parametrize("env_id", ["MountainCar-v0", "Taxi-v4", "LunarLander-v3"])
+@pytest.mark.parametrize("aligned", [1, 5])
+def test_each_file_in_a_folder_gets_its_own_verdict(tmp_path, env_id, aligned):
+    episodes = expert_episodes(env_id, 6)
+    for number, episode in enumerate(episodes[:aligned] + after_action(episodes[aligned:])):
+        np.savez(tmp_path / f"{number}.npz", **table([episode], "done"))
+    truth = episodes[:aligned] + [cut(x, slice(1, None)) for x in episodes[aligned:]]
+    assert_same_steps(load_demonstrations(tmp_path, env_id), truth)
+
+
+def test_few_unflagged_steps_of_another_map_and_mixed_up_columns_are_refused(refusal):
+    lake = gym.make("FrozenLake8x8-v1", is_slippery=False)
+    assert "impossible" in refusal([([0, 4, 8, 9, 13, 14], [1, 1, 2, 1, 2, 2])], lake)
+    steps = table(expert_episodes("CartPole-v1", 1))
+    assert "impossible" in refusal(steps | {"obs": steps["obs"][:, [1, 0, 2, 3]]})
+
+
+def test_shuffled_transitions_keep_their_terminations_and_have_no_returns(capsys):
+    steps = table(expert_episodes("Acrobot-v1", 6), "next_obs", "reward", "done")
+    steps = cut(steps, np.random.default_rng(0).permutation(len(steps["done"])))
+    demos = load_demonstrations(steps, "Acrobot-v1")
+    np.testing.assert_array_equal(demos.terminations, steps["done"])
+    assert demos.mean_return is None
+    assert "shuffled" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("env_id", ["FrozenLake-v1", "Taxi-v4", "Blackjack-v1"])
+def test_zeros_after_an_end_flag_are_padding(env_id):
+    episodes = expert_episodes(env_id, 6)
+
+    def padded(column):
+        return np.pad(column, [(0, 120 - len(column))] + [(0, 0)] * (column.ndim - 1))
+
+    stacks = {
+        x: np.stack([padded(each[x]) for each in episodes]) for x in ("obs", "action", "done")
+    }
+    assert_same_steps(load_demonstrations(stacks, env_id), episodes)

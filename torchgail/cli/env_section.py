@@ -9,7 +9,7 @@ import numpy as np
 
 from torchgail.cli.config import Config
 from torchgail.cli.imports import import_object
-from torchgail.environments import Env, EnvSource, is_a, make_env, opened
+from torchgail.environments import Env, EnvSource, make_env, opened
 from torchgail.errors import InputError
 from torchgail.spaces import Spaces, one_line
 
@@ -27,12 +27,11 @@ def checked_env(section: Config) -> Iterator[Env]:
     source = env_source(section)
     with opened(source) as env:
         Spaces.of(env)
-        if not is_a(env, "FrozenLakeEnv"):
+        if (grid := getattr(env.unwrapped, "desc", None)) is None:
             yield env
             return
-        grid = vars(env.unwrapped)["desc"]
     with opened(source) as env:
-        if not np.array_equal(grid, vars(env.unwrapped)["desc"]):
+        if not np.array_equal(grid, getattr(env.unwrapped, "desc", [])):
             raise InputError(
                 f"{section['id']} draws a new map each time it is made, so the expert's and the "
                 "learner's would differ. Give one, as in env.kwargs.desc=[SFF,FHF,FFG]."

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from torchgail.demos import repairs
+from torchgail.demos import alignment, repairs
 from torchgail.demos.boundaries import Marked, refuse_rows_past_flags, sparse_times
 from torchgail.demos.bounds import check_bounds
 from torchgail.demos.columns import Columns
@@ -92,15 +92,17 @@ class Assembler:
         replay = open_replay(self.env, columns["observations"], columns["actions"])
         try:
             repairs.drop_repeated_ends(rows)
-            if is_shifted := repairs.is_shifted(rows, replay, self.spaces):
-                repairs.realign(rows, replay)
+            shifted = alignment.shifted_rows(rows, replay, self.spaces)
+            if was_shifted := bool(shifted.any()):
+                alignment.realign(rows, shifted, replay)
             else:
+                repairs.move_late_flags(rows, replay, self.spaces)
                 repairs.drop_autoreset_rows(rows, replay, self.spaces)
             if replay is None:
-                return Findings(rows, is_shifted)
+                return Findings(rows, was_shifted, rows.are_chained())
             if not verify(rows, replay, may_be_subsampled=self.ends == "truncated"):
-                return Findings(rows, is_shifted, are_consecutive=False)
-            return Findings(rows, is_shifted, rule=last_step_rule(rows, replay))
+                return Findings(rows, was_shifted, are_consecutive=False)
+            return Findings(rows, was_shifted, rows.are_chained(), last_step_rule(rows, replay))
         finally:  # Rows past an end are gone by now, and wrong units explain impossible steps.
             if not is_own:
                 check_bounds(columns, self.env, self.spaces)
@@ -119,7 +121,9 @@ class Assembler:
         is_whole = times is None and found.are_consecutive  # Or lengths and sums say nothing.
         terminated = stated_terminations(rows, found.rule, self.env)
         if terminated is None:
-            terminated = infer_terminations(rows, finished, found.rule, self.env) & is_whole
+            terminated = infer_terminations(rows, finished, found.rule, self.env)
+            if not is_whole:
+                terminated &= found.rule.must if found.rule and times is None else False
             if self.ends == "auto":
                 columns.notes.append(
                     f"Inferred {counted(terminated.sum(), 'termination')} and "

@@ -72,6 +72,14 @@ class Marked:
             linked[:-1] &= np.diff(self.columns["steps"]) == 1
         return linked
 
+    def are_chained(self) -> bool:
+        """Tell whether rows lead to the next, where `next_observations` shows that."""
+        pairs, columns = thinned(self.linked()), self.columns
+        if "next_observations" not in columns or len(pairs) < 10:
+            return True
+        chained = are_close(columns["next_observations"][pairs], columns["observations"][pairs + 1])
+        return bool(chained.mean() > 0.5)
+
     def drop(self, rows: Array, note: str) -> None:
         """Leave rows out, and say so. An end that one of them marked moves to the row before."""
         if rows.any():
@@ -165,6 +173,7 @@ def _step_restarts(columns: Columns, is_over: Array) -> Array:
         )
     restarts: Array = steps[1:] <= steps[:-1]
     is_fresh = (steps[1:] <= max(steps.min(), 1)) & (np.append(steps[2:], np.inf) > steps[1:])
+    is_fresh |= steps[1:] == steps.min()
     if (disordered := restarts & ~is_over & ~is_fresh).any():
         row = int(disordered.argmax()) + 1
         raise InputError(

@@ -155,7 +155,7 @@ class Demonstrations:
         outlasts = longest >= 2 * lengths[terminated].max(initial=0)
         if self.episode_returns is not None:  # An episode with no return was abandoned.
             cut &= ~np.isnan(self.episode_returns)
-        return longest if cut[:-1].any() or outlasts else None
+        return longest if cut[:-1].any() or (outlasts and cut.any()) else None
 
     def occupancy(self, gamma: float) -> tuple[Array, float]:
         """Return each row's share of the discounted occupancy, and the absorbing state's."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from torchgail.demos.cells import cell_error, parse_text
 from torchgail.demos.columns import Columns
+from torchgail.demos.demonstrations import positions
 from torchgail.demos.limits import SizeBudget
 from torchgail.demos.names import END_FLAGS, LABELS, OBSERVATIONS, Layout, Parts, find_layout
 from torchgail.demos.readers.source import Piece, Place, Source, Stored
@@ -36,6 +37,8 @@ def gather(source: Source, spaces: Spaces, budget: SizeBudget, *, is_one_of_many
         if piece.is_episode:
             piece = piece._replace(place=partial(episode_place, len(parts)))
         parts.append(_columns(piece, layouts[names], spaces, budget, is_one_of_many))
+        if is_one_of_many and len(parts) > 1 and "stream_starts" in parts[-1]:
+            parts[-1]["stream_starts"][0] = False  # A later piece of the same file.
         if budget.has_stopped:
             break
     if not (found := sum(map(len, parts))):
@@ -67,8 +70,9 @@ def _columns(
         name: column for column, parts in layout.columns.items() for part in parts for name in part
     }
     action, seen = (layout.columns[column][0][0] for column in ("actions", "observations"))
+    flags = [name for name, column in meanings.items() if column in END_FLAGS]
     place, episodes = piece.place, None
-    if not piece.is_episode and (unstacked := unstack(entries, action, seen, spaces)):
+    if not piece.is_episode and (unstacked := unstack(entries, action, seen, flags, spaces)):
         entries, episodes = unstacked
         place = episodes.place
     singles = {meanings[name]: x for name, x in entries.items() if _is_single(x)}
@@ -99,7 +103,11 @@ def _columns(
     columns.returns = columns.arrays.pop("episode_returns", None)
     if episodes:
         close_episodes(columns, episodes)
-    columns.arrays.pop("lengths", None)
+    lengths = columns.arrays.pop("lengths", np.zeros(0))
+    if lengths.dtype.kind in "iu" and lengths.sum() == len(columns) and (lengths > 0).all():
+        columns.arrays.setdefault("episode_starts", positions(lengths) == 0)
+    if "env_ids" in columns and len(columns["env_ids"]) != len(columns):
+        del columns.arrays["env_ids"]  # It names the environment, not a copy of it.
     for name in columns.arrays.keys() & {*END_FLAGS, *LABELS, "steps"}:  # Most of a long table.
         if (
             columns[name].dtype == np.int64

@@ -16,7 +16,6 @@ from torchgail.spaces import Spaces, env_name
 
 NO_KEY = "none"  # With an action for this, the game runs by itself. Otherwise it waits for a key.
 TURN_FPS = 60  # Quick enough to see every tap.
-REPEAT_SECONDS = 0.25  # A held key repeats its move this often.
 PAUSE_SECONDS = 0.5  # Between episodes that run by themselves.
 
 _GRID = {"left": 0, "down": 1, "right": 2, "up": 3}
@@ -40,10 +39,13 @@ Keys = dict[tuple[int, ...], Any]
 
 
 class _Forgiving(gym.Wrapper[Any, Any, Any, Any]):
-    """Takes no step for keys that mean nothing together, as when fingers roll between two."""
+    """Takes no step for a masked action, or for keys that mean nothing together."""
+
+    env: Recorder
 
     def step(self, action: Any) -> Any:
-        return (0, 0.0, False, False, {}) if action is None else self.env.step(action)
+        is_meant = action is not None and self.env.allows(action)
+        return self.env.step(action) if is_meant else (0, 0.0, False, False, {})
 
 
 def play_by_keyboard(
@@ -75,25 +77,27 @@ def play_by_keyboard(
 
     def after_step(*step: Any) -> None:
         nonlocal kept, has_played
-        has_played |= bool(step[2] != idle)
+        has_played |= step[2] is not idle and bool(recorder.steps)
         if recorder.has_ended:
             kept, has_played = kept + 1, False
             keep(recorder.episode())
             if kept == episodes:
                 pygame.event.post(pygame.event.Event(pygame.QUIT))
             time.sleep(PAUSE_SECONDS * (not takes_turns))
-        deadline = time.monotonic() + REPEAT_SECONDS * (takes_turns and idle is None)
-        while time.monotonic() < deadline and not pygame.event.peek([pygame.KEYUP, pygame.QUIT]):
-            time.sleep(0.005)
+        if is_paced:  # Let go of the keys before any later press, so that each is one move.
+            releases = [
+                pygame.event.Event(pygame.KEYUP, key=key) for held in bindings for key in held
+            ]
+            for event in releases + pygame.event.get([pygame.KEYDOWN, pygame.KEYUP]):
+                pygame.event.post(event)
 
-    usual_fps = (
-        TURN_FPS if takes_turns and idle is None else round(env.metadata.get("render_fps") or 30)
-    )
+    is_paced = takes_turns and idle is None
+    fps = TURN_FPS if is_paced else fps or round(env.metadata.get("render_fps") or 30)
     env.reset(seed=seed)  # `play` would give its own seed to every episode.
     try:
         play(
             _Forgiving(recorder),
-            fps=fps or usual_fps,
+            fps=fps,
             callback=after_step,
             keys_to_action=bindings,
             noop=idle,
@@ -142,13 +146,10 @@ def _bindings(pygame: Any, env: Env, named: Mapping[Any, Any] | None, takes_turn
                 raise InputError(
                     f"There is no key {name!r}. Use names such as left, space, a or {NO_KEY}."
                 ) from None
-    if wrong := [x for x in bindings.values() if not space.contains(np.asarray(x))] or not bindings:
-        found = (
-            f"{wrong[0]!r} is not in"
-            if bindings and isinstance(wrong, list)
-            else "There are no keys for"
-        )
-        raise InputError(f"{found} {env.action_space}. Give each key an action with keys=.")
+    if not bindings:
+        raise InputError(f"There are no keys for {env.action_space}. Name them with keys=.")
+    if wrong := [x for x in bindings.values() if not space.contains(np.asarray(x))]:
+        raise InputError(f"{wrong[0]!r} is not in {env.action_space}. Give each key an action.")
     return {held: space.for_env(action)[0] for held, action in bindings.items()}
 
 

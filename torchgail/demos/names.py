@@ -28,7 +28,7 @@ SPELLINGS = {
     "episode_starts": "episodestarts episodestart",
     "episode_ids": "episodeids episodeid episodes episode episodeindex episodenumber ep epsid "
     "trajectory trajectoryid trajid",
-    "env_ids": "envids envid envindex envidx env",
+    "env_ids": "envids envid envindex envidx",
     "steps": "steps step timesteps timestep transitionnumber",
     "episode_returns": "episodereturns eprets",
     "lengths": "episodelengths lengths",

@@ -10,11 +10,11 @@ DECISIVE = 0.5  # A sum of log ratios of squared errors.
 JOLT = 6  # A change of this many standard deviations, such as a collision, would drown the rest.
 
 
-def follows_later_action(
-    seen: Array, following: Array, own: Array, later: Array, spaces: Spaces
+def follows_action(
+    seen: Array, following: Array, chosen: Array, rival: Array, spaces: Spaces
 ) -> bool:
-    """Tell whether the change from row to row is caused by the later row's action."""
-    gain, remainder = alignment_evidence(seen, following, own, later, spaces)
+    """Tell whether the change from row to row is owed to `chosen`, and not to `rival`."""
+    gain, remainder = alignment_evidence(seen, following, rival, chosen, spaces)
     return gain > max(DECISIVE, 3 * remainder)
 
 

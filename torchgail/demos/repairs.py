@@ -1,20 +1,16 @@
-"""Undoing the common slips of recorders, where the evidence is decisive."""
+"""Undoing the slips that recorders make around an episode's end, where the evidence is decisive."""
 
 from functools import partial
 
 import numpy as np
 
-from torchgail.demos.boundaries import PAST_THE_END, SAMPLE, SORT, Marked, sparse_times, thinned
+from torchgail.demos.boundaries import PAST_THE_END, SAMPLE, Marked, sparse_times, thinned
 from torchgail.demos.columns import Columns
-from torchgail.demos.regression import follows_later_action, jumps
-from torchgail.demos.replaying import Replay, TableReplay
+from torchgail.demos.names import END_FLAGS
+from torchgail.demos.regression import jumps
+from torchgail.demos.replaying import Replay
 from torchgail.demos.rows import are_close
-from torchgail.errors import InputError
-from torchgail.spaces import Spaces
-
-FIRST_ROWS = 16
-UNLIKELY = 1e-3  # The chance that is granted to an impossible step, which may be a slip of the pen.
-_BACKWARDS = f"the rows run backwards in time, so an episode goes on past its end. {SORT}"
+from torchgail.spaces import Array, Spaces
 
 
 def drop_copied_next_observations(columns: Columns) -> None:
@@ -33,86 +29,74 @@ def drop_repeated_ends(rows: Marked) -> None:
     """When it is stepped past an end, Gymnasium repeats the flag."""
     flagged = rows.columns.flagged()
     follows_end = np.append(False, (flagged & ~rows.numbered)[:-1])
-    if rows.numbered.any() and flagged[follows_end].all():
-        rows.drop(follows_end, PAST_THE_END)
+    if rows.numbered.any():
+        is_repeated = flagged[follows_end].all()
+    else:  # Otherwise every end must show it, or these may be episodes of one step.
+        firsts = np.flatnonzero((flagged & ~follows_end)[:-1])
+        is_repeated = len(firsts) > 1 and flagged[firsts + 1].all() and flagged.mean() < 0.3
+    if is_repeated:
+        rows.drop(follows_end & flagged, PAST_THE_END)
 
 
-def is_shifted(rows: Marked, replay: Replay | None, spaces: Spaces) -> bool:
-    """Tell whether each observation was stored after its action."""
-    columns, pairs = rows.columns, thinned(rows.linked())
-    seen, actions = columns["observations"], columns["actions"]
-    if "next_observations" in columns:  # Rows that they do not chain are no evidence.
-        pairs = pairs[are_close(columns["next_observations"][pairs], seen[pairs + 1])]
-    if not len(pairs):
-        return False
-    before, after, own, later = seen[pairs], seen[pairs + 1], actions[pairs], actions[pairs + 1]
-    if replay is None:
-        is_late = follows_later_action(before, after, own, later, spaces)
-        if is_late and columns.flagged()[0]:
-            raise InputError(_BACKWARDS)
-        return is_late
-    fits_own, fits_later = (replay.step(before, x, after)[0] for x in (own, later))
-    is_reversed = replay.step(after, later, before)[0].mean() > 0.9
-    if is_reversed and len(pairs) > 5 and max(fits_own.mean(), fits_later.mean()) < 0.5:
-        raise InputError(_BACKWARDS)
-    gained, lost = (fits_later & ~fits_own).sum(), (fits_own & ~fits_later).sum()
-    if fits_later.mean() <= 0.8 or 10 * lost > gained:
-        return False
-    if not isinstance(replay, TableReplay):
-        return bool(gained)
-    # In a table, other actions often fit too, so the two readings are weighed by likelihood.
-    firsts = np.append(0, rows.last_rows[:-1] + 1)[:FIRST_ROWS]
-    of_own, of_later = (
-        np.append(replay.chances(before, x, after), of_firsts)
-        for x, of_firsts in zip(
-            (own, later), replay.first_chances(actions[firsts], seen[firsts]), strict=True
+def move_late_flags(rows: Marked, replay: Replay | None, spaces: Spaces) -> None:
+    """CleanRL stores `done` beside the first observation of the next episode."""
+    columns, flagged = rows.columns, rows.columns.flagged()
+    streams = columns.flagged(["stream_starts"])
+    late = np.flatnonzero(flagged & ~streams & ~np.roll(streams, -1))
+    late = late[(late > 0) & (late < len(flagged) - 1)][:SAMPLE]
+    if not len(late) or rows.numbered.any() or "next_observations" in columns:
+        return
+    if _are_starts(rows, late, replay, spaces, then_goes_on=True):
+        for name in columns.arrays.keys() & END_FLAGS:
+            columns.arrays[name] = np.append((columns[name] & ~streams)[1:], False)
+        rows.ends = columns.flagged() | np.append(streams[1:], True)
+        columns.notes.append(
+            "Each end flag was on the next episode's first row, and is moved back."
         )
-    )
-    odds = np.log((of_later + UNLIKELY) / (of_own + UNLIKELY)).sum()
-    return bool((of_later > 0)[of_own == 0].any() and odds > (5 if of_later.all() else 25))
-
-
-def realign(rows: Marked, replay: Replay | None) -> None:
-    """Pair each observation with the next row's action. An episode's first action is lost."""
-    arrays, seen = rows.columns.arrays, rows.columns["observations"]
-    if replay and not rows.numbered.any():
-        rows.ends[:-1] |= ~replay.step(seen[:-1], arrays["actions"][1:], seen[1:])[0]
-    is_first = np.append(True, ~rows.linked()[:-1])
-    arrays["observations"] = np.roll(seen, 1, axis=0)
-    arrays.pop("next_observations", None)
-    arrays.pop("action_masks", None)  # They may belong to either observation.
-    if rows.are_known:
-        arrays["next_observations"] = seen
-    if "rewards" in arrays:
-        arrays["lost_rewards"] = np.roll(np.where(is_first, arrays["rewards"], 0), 1)
-    rows.drop(
-        is_first,
-        "Each observation was stored after its action, so the rows are realigned: it is paired "
-        "with the next row's action. That leaves out {rows}.",
-    )
 
 
 def drop_autoreset_rows(rows: Marked, replay: Replay | None, spaces: Spaces) -> None:
     """After an end, Gymnasium's vector environments take a step that only resets."""
     columns, flagged = rows.columns, rows.columns.flagged()
-    seen, actions = columns["observations"], columns["actions"]
     is_after_end = np.append(False, flagged[:-1]) & ~columns.flagged(["stream_starts"])
     dummies = np.flatnonzero(is_after_end & (~rows.ends | rows.numbered))[:SAMPLE]
     if not len(dummies) or flagged[is_after_end].any() or sparse_times(rows) is not None:
         return
-    if "rewards" in columns and np.nan_to_num(columns["rewards"][dummies]).any():
+    rewards = np.nan_to_num(columns.arrays.get("rewards", np.zeros(len(columns))))
+    if rewards[dummies].any():
         return
-    if replay:
-        is_final, goes_on = (
-            replay.step(seen[x], actions[x], seen[x + 1])[0] for x in (dummies - 1, dummies)
-        )
-        could_be_first = (goes_on & replay.can_start(seen[dummies])).all()
-        is_reset = (is_final & replay.can_start(seen[dummies + 1])).all() and not could_be_first
-    else:
-        usual = thinned(rows.linked() & ~is_after_end)
-        jump = partial(jumps, seen, usual=usual, spaces=spaces)
-        is_late = jump(dummies, dummies + 1) > 1.5 * np.maximum(jump(dummies - 1, dummies), 1)
-        first = np.zeros_like(dummies)  # The first row shows what a start looks like.
-        is_reset = (is_late & (jump(first, dummies + 1) < jump(first, dummies))).mean() > 0.6
-    if is_reset:
+    # Where most steps pay something, it is no accident that these never do.
+    unpaid = (rewards[~is_after_end] == 0).mean()
+    is_unpaid = (
+        replay is None and unpaid < 0.5 and unpaid ** len(dummies) < 0.01 and len(dummies) > 2
+    )
+    if is_unpaid and "next_observations" in columns:
+        finals = columns["next_observations"][dummies - 1]
+        is_unpaid = are_close(finals, columns["observations"][dummies]).all()
+    elif is_unpaid:
+        is_unpaid = rewards[0] != 0 or rewards[columns.flagged(["stream_starts"])].any()
+    if is_unpaid or _are_starts(rows, dummies + 1, replay, spaces, then_goes_on=False):
         rows.drop(is_after_end, "Left out {rows} that a vector environment's autoreset added.")
+
+
+def _are_starts(
+    rows: Marked, firsts: Array, replay: Replay | None, spaces: Spaces, *, then_goes_on: bool
+) -> bool:
+    """Tell whether episodes begin at `firsts`, and not one row later or else one row earlier."""
+    seen, actions = rows.columns["observations"], rows.columns["actions"]
+    rivals = firsts + (1 if then_goes_on else -1)  # Where the flags say that they begin.
+    if replay:
+        into_firsts, into_rivals = (
+            replay.step(seen[x - 1], actions[x - 1], seen[x])[0] for x in (firsts, rivals)
+        )
+        could_be_rivals = (into_firsts & replay.can_start(seen[rivals])).all()
+        return bool((into_rivals & replay.can_start(seen[firsts])).all() and not could_be_rivals)
+    origin = np.zeros_like(firsts)  # The very first row shows what a start looks like.
+    is_start, is_rival_start = (are_close(seen[x], seen[origin]) for x in (firsts, rivals))
+    if len(firsts) > 2 and is_start.all() and is_rival_start.mean() < 0.5:
+        return True
+    usual = rows.linked()
+    usual[firsts - 1] = False
+    jump = partial(jumps, seen, usual=thinned(usual), spaces=spaces)
+    is_far = jump(firsts - 1, firsts) > 1.5 * np.maximum(jump(rivals - 1, rivals), 1)
+    return bool((is_far & (jump(origin, firsts) < jump(origin, rivals))).mean() > 0.6)

@@ -1,5 +1,6 @@
 """Replaying recorded steps, on a transition table or on a compiled copy of the environment."""
 
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from torchgail.spaces import Array, Spaces
 
 _BLOCK = 2**15
 _SAMPLE = 2**10
+_ENOUGH_PAIRS = 50
 
 
 class Endings(NamedTuple):
@@ -48,7 +50,12 @@ class TableReplay:
         for near, target in zip(reached[~is_near], following[~is_near], strict=True):
             if (self._neighbours(near[near >= 0]) == target).any():
                 return False
-        return bool(is_near.mean() > 0.25)
+        # A few slippery rows may lie side by side by chance, but not moves that are nearly sure.
+        is_sure = (self.chances(seen, actions, following) > 0.8) & (seen != following)
+        return bool(is_near.mean() > 0.25 and (len(seen) >= _ENOUGH_PAIRS or is_sure.mean() > 0.25))
+
+    def is_far(self, seen: Array, following: Array) -> Array:
+        return np.ones(len(seen), bool)
 
     def chances(self, seen: Array, actions: Array, following: Array) -> Array:
         matches = self._matches(seen, actions, following)
@@ -92,7 +99,10 @@ class PhysicsReplay:
         self.rounding = _rounding(seen.astype(np.float64))
         jitter = self.rounding * env.rng.choice([-1, 1], (16 * len(seen), seen.shape[1]))
         seen, actions = seen.repeat(16, 0), actions.repeat(16)
-        effect = self._advance(seen + jitter, actions)[0] - self._advance(seen, actions)[0]
+        effect = self._advance(seen + jitter, actions)[0] - (
+            reached := self._advance(seen, actions)[0]
+        )
+        self.stride = np.abs(reached - seen).max(0)
         self.tolerance = self.rounding + np.quantile(np.abs(effect), 0.98, axis=0)
 
     def step(self, seen: Array, actions: Array, following: Array) -> tuple[Array, Array]:
@@ -124,7 +134,17 @@ class PhysicsReplay:
         """Other physics move a step about as far as another action would; subsampling, further."""
         options = [self._advance(seen, np.full(len(seen), a))[0] for a in range(self.num_actions)]
         errors = np.abs(self._advance(seen, actions)[0] - following)
-        return bool((errors <= 2 * np.ptp(options, 0) + self.tolerance).all(1).mean() > 0.8)
+        is_near = (errors <= 2 * np.ptp(options, 0) + self.tolerance).all(1)
+        seen, actions, following = seen[:16], actions[:16], following[:16]
+        orders = map(list, permutations(range(seen.shape[1])))  # The columns may be mixed up.
+        return len(seen) > 2 and (
+            bool(is_near.mean() > 0.8)
+            or any(self.step(seen[:, x], actions, following[:, x])[0].all() for x in orders)
+        )
+
+    def is_far(self, seen: Array, following: Array) -> Array:
+        """Tell a jump from a frame or two that were dropped."""
+        return np.asarray((np.abs(following - seen) > 3 * self.stride + self.tolerance).any(1))
 
     def _advance(self, seen: Array, actions: Array) -> tuple[Array, Array]:
         if not len(seen):

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from torchgail.demos.columns import Columns
 from torchgail.demos.demonstrations import positions
@@ -44,13 +45,13 @@ def episode_place(number: int, step: int) -> str:
 
 
 def unstack(
-    entries: dict[Any, Any], action: Any, seen: Any, spaces: Spaces
+    entries: dict[Any, Any], action: Any, seen: Any, flags: list[Any], spaces: Spaces
 ) -> tuple[dict[Any, Any], Episodes] | None:
     """Return the entries end to end, or None if they have one row a step already."""
     if not _is_stacked(entries[action], entries[seen], spaces):
         return None
     is_block = isinstance(entries[action], np.ndarray) and entries[action].ndim > 1
-    if is_by_time := is_block and _is_by_time(entries[seen]):
+    if is_by_time := is_block and _is_by_time(entries[seen], [entries[x] for x in flags]):
         entries = {k: v.swapaxes(0, 1) for k, v in entries.items() if np.ndim(v) > 1}
     count, flat, values = len(entries[action]), dict[Any, Any](), {}
     for name, entry in entries.items():
@@ -70,7 +71,7 @@ def unstack(
         else:
             flat[name] = list(chain.from_iterable(entry))
     steps, observed = (np.fromiter(map(len, entries[name]), int) for name in (action, seen))
-    return flat, Episodes(steps, observed, values, not is_by_time, is_block)
+    return flat, Episodes(steps, observed, values, not is_by_time, is_block and not is_by_time)
 
 
 def close_episodes(columns: Columns, episodes: Episodes) -> None:
@@ -136,13 +137,15 @@ def _is_stacked(actions: Any, seen: Any, spaces: Spaces) -> bool:
     return not is_one_hot(np.asarray(actions[:100]), spaces.num_actions)
 
 
-def _is_by_time(seen: Any) -> bool:
-    """A rollout buffer is [steps, environments], so its rows drift apart along the first axis."""
-    if (
-        not isinstance(seen, np.ndarray)
-        or seen.dtype.kind != "f"
-        or len(seen) <= max(seen.shape[1], 32)
-    ):
+def _is_by_time(seen: Any, flags: list[Any]) -> bool:
+    """In a rollout buffer, [steps, environments], rows drift apart and ends fall in any column."""
+    if not isinstance(seen, np.ndarray) or len(seen) <= max(seen.shape[1], 32):
+        return False
+    if flags := [x > 0 for x in flags if np.shape(x) == seen.shape[:2]]:
+        ends = np.any(flags, 0)
+        if ends.sum(0).min() > 0.2 * ends.sum(0).mean() and not ends.any(1).all():
+            return True
+    if seen.dtype.kind != "f":
         return False
     near, far = (np.median(np.abs(seen[lag:256] - seen[:256][:-lag]), (0, 1)) for lag in (1, 8))
     return bool((far > 2 * near).any())
@@ -152,10 +155,18 @@ def _unpad(columns: Columns, steps: Array, lengths: Array | None) -> Array:
     """Drop the rows past each episode's length, or else its last ones of only zeros or NaN."""
     times, seen = positions(steps), columns["observations"]
     if lengths is None:
-        is_padding: Any = np.zeros(len(seen), bool)
-        if seen.dtype.kind == "f" and seen[0].size > 1:
-            is_padding = ~np.nan_to_num(seen).reshape(len(seen), -1).any(axis=1)
-        lengths = np.maximum.reduceat(np.where(is_padding, 0, times + 1), steps.cumsum() - steps)
+        is_nested = seen.dtype.names is not None
+        values = (structured_to_unstructured(seen) if is_nested else seen).reshape(len(seen), -1)
+        is_padding = ~np.nan_to_num(values).any(axis=1)
+        lengths = np.maximum.reduceat(
+            np.where(is_padding, 0, times + 1), firsts := steps.cumsum() - steps
+        )
+        # Zero is an ordinary state in a table, so there an end flag or NaN must come first.
+        flagged = np.where(columns.flagged() & ~np.roll(columns.flagged(), 1), times + 1, 0)
+        lengths = np.maximum(lengths, np.maximum.reduceat(flagged, firsts))
+        last_rows = firsts + lengths.clip(min=1) - 1
+        is_sure = columns.flagged()[last_rows] | np.isnan(1.0 * values[firsts + steps - 1, 0])
+        lengths = lengths * (is_sure | (values.dtype.kind == "f" and values.shape[1] > 1))
     lengths = np.where(lengths > 0, np.minimum(lengths, steps), steps).astype(int)
     if (lengths < steps).any():
         columns.keep(times < np.repeat(lengths, steps))

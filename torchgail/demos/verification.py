@@ -11,7 +11,6 @@ from torchgail.errors import InputError
 from torchgail.spaces import Array
 
 STRAY_SHARE = 0.05  # Of steps that may fail, as after a dropped frame.
-ENOUGH_PAIRS = 50  # Fewer rows of a table may be subsampled, and still lie side by side.
 
 
 def verify(rows: Marked, replay: Replay, *, may_be_subsampled: bool) -> bool:
@@ -36,8 +35,7 @@ def verify(rows: Marked, replay: Replay, *, may_be_subsampled: bool) -> bool:
         if (is_certain and replay.is_exact) or not _are_strays(rows, is_tested, failed):
             pairs = thinned(is_tested)
             steps = seen[pairs], columns["actions"][pairs], following[pairs]
-            is_telling = len(pairs) >= (ENOUGH_PAIRS if replay.is_exact else 3)
-            if is_certain or (is_telling and replay.are_consecutive(*steps)):
+            if is_certain or replay.are_consecutive(*steps):
                 raise _impossible(rows, is_tested, failed, following)
             return False
 
@@ -47,6 +45,12 @@ def verify(rows: Marked, replay: Replay, *, may_be_subsampled: bool) -> bool:
         rows.ends |= resets | (stops & (must_end | is_past_end))
         rows.are_known = True
         columns.arrays["seen_to_end"] = must_end
+        if "rewards" in columns and is_past_end.any():
+            # A row that alone carries its episode's flag is the final one, with the last reward.
+            flagged = columns.flagged()
+            is_final = must_end & ~flagged & np.roll(is_past_end & flagged & rows.ends, -1)
+            late = np.where(is_final, np.roll(columns["rewards"], -1), 0)
+            columns.arrays["lost_rewards"] = columns.arrays.get("lost_rewards", 0) + late
         rows.drop(is_past_end, PAST_THE_END)
     return True
 
@@ -58,13 +62,9 @@ def last_step_rule(rows: Marked, replay: Replay) -> Endings:
     rule = replay.endings(*(columns[name][last_rows] for name in names if name in columns))
     rule.must[columns.flagged(["seen_to_end"])[last_rows]] = True
     is_whole = "next_observations" in columns and sparse_times(rows) is None
-    if replay.is_exact and replay.is_trusted and is_whole:
-        wrong = columns.flagged(["terminations"])[last_rows] & ~rule.can
-        if (
-            wrong := wrong
-            & ~columns.flagged(["truncations"])[last_rows]
-            & (rows.lengths != rows.limit)
-        ).any():
+    if replay.is_exact and replay.is_trusted and is_whole and "truncations" in columns:
+        is_stated = (columns.flagged(["terminations"]) & ~columns["truncations"])[last_rows]
+        if (wrong := is_stated & ~rule.can & (rows.lengths != rows.limit)).any():
             raise InputError(
                 f"an episode terminates at {columns.place(last_rows[wrong.argmax()])}, which is "
                 f"impossible in this environment. Choose the one that it comes from. {OVERRIDE}"
@@ -78,8 +78,10 @@ def _resets(rows: Marked, replay: Replay, is_broken: Array, following: Array) ->
     found = found[replay.can_start(following[found])]
     can_end = replay.endings(*(rows.columns[x][found] for x in ("observations", "actions"))).can
     is_explained = can_end | rows.ends[found]
-    if (~is_explained).sum() > 1 + STRAY_SHARE * len(is_broken):
-        found = found[is_explained]
+    is_far = replay.is_far(rows.columns["observations"][found], following[found])
+    is_far |= not rows.columns.flagged().any()  # A source with flags would have marked an end.
+    are_rare = (is_far & ~is_explained).sum() <= 1 + STRAY_SHARE * len(is_broken)
+    found = found[is_explained | (is_far & are_rare)]
     resets = np.zeros(len(is_broken), bool)
     resets[found] = True
     return resets

@@ -3,6 +3,7 @@
 import numpy as np
 
 from torchgail.demos.demonstrations import Demonstrations
+from torchgail.demos.rows import are_close
 from torchgail.problem import Problem
 from torchgail.rollouts.transitions import (
     ENDING_BATCH,
@@ -96,6 +97,7 @@ def _transitions(demos: Demonstrations, spaces: Spaces) -> tuple[Transitions, Tr
         next_inputs, is_known = inputs[np.arange(len(demos)) + follows], follows | is_final
     else:
         next_inputs, is_known = spaces.inputs(demos.next_observations), np.ones(len(demos), bool)
+        follows[:-1] &= are_close(demos.next_observations[:-1], demos.observations[1:])
     ended = ~(follows & np.roll(is_known, -1))
     actions, rewards = spaces.actions.columns(demos.actions), np.zeros(len(demos))
     masks = (
