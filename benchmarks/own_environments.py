@@ -23,7 +23,7 @@ import torchgail
 
 EXPERTS = {"Dispatch-v0": untuned_envs.dispatch_expert, "Mixer-v0": untuned_envs.mixer_expert}
 ALGOS = ("PPG", "FWPG", "TRPO", "NPG", "BC")
-EPISODES, TARGET_SHARE, TARGET_SPEED_UP = 50, 0.95, 5
+EPISODES, TARGET_SHARE, TARGET_SPEED_UP = 200, 0.95, 5
 DOOR_KEY = [
     "env.id=minigrid:MiniGrid-DoorKey-6x6-v0",
     "env.wrappers=[minigrid.wrappers.FullyObsWrapper,minigrid.wrappers.ImgObsWrapper]",

@@ -1,5 +1,6 @@
 """Small environments of the kinds that users bring, each strict about how it is used."""
 
+import multiprocessing
 import os
 import time
 
@@ -18,6 +19,8 @@ class Ladder(gym.Env):
         self.observation_space = spaces.Discrete(3) if is_finite else spaces.Box(0, 2, (1,))
         if via == "method":
             self.action_masks = lambda: self.mask.tolist()
+        if via == "attribute":
+            self.action_masks = None
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -36,6 +39,8 @@ class Ladder(gym.Env):
         if self.is_random:
             self.mask = self.np_random.permutation(4) < 2
         self.mask &= self.steps < 10
+        if self.via == "attribute":
+            self.action_masks = self.mask
         info = {"action_mask": self.mask.astype(np.int8)} if self.via == "info" else {}
         return state if self.is_finite else np.float32([state]), info
 
@@ -116,7 +121,7 @@ class Failing(gym.Wrapper):
     def step(self, action):
         observation, reward, *rest = super().step(action)
         fault = self.fault if os.path.exists(self.trigger) else None  # noqa: PTH110
-        if fault == "exit":
+        if fault == "exit" and multiprocessing.parent_process():
             os._exit(7)
         if fault == "raise":
             raise KeyError("no such sensor")
@@ -126,6 +131,6 @@ class Failing(gym.Wrapper):
             return observation, reward, rest[0], {}
         return (
             observation[: 3 if fault == "shape" else 4],
-            np.nan if fault == "nan" else reward,
+            np.nan if fault == "no_reward" else reward,
             *rest,
         )

@@ -47,6 +47,7 @@ TRAITS = {
     "gail": "any algo but bc",
     "cloned": "algo=bc, a warm start or a prior",
     "demos": "recorded episodes",
+    "unseen_masks": "demonstrations that lack the environment's masks",
     "paper": "preset=paper or preset=theorem",
     "theorem": "preset=theorem",
 }
@@ -126,7 +127,9 @@ OPTIONS: dict[str, Option] = {
     "warm_start": Option(
         FLAG, False, {"paper": False, "ready_policy": False, "continuous demos": True}
     ),
-    "prior": Option(NON_NEGATIVE, 0.0, {"paper": 0.0, "continuous demos": GROWING_PRIOR}),
+    "prior": Option(
+        NON_NEGATIVE, 0.0, {"paper": 0.0, "unseen_masks": 0.0, "continuous demos": GROWING_PRIOR}
+    ),
     # The kinds of the parts.
     "policy": Option(
         one_of("direct", "softmax", "mlp"),

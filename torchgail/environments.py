@@ -81,9 +81,9 @@ def is_unmodified(env: Env) -> bool:
 def time_limit(env: Env) -> int | None:
     """Return the step at which `env` truncates an episode, where that is known."""
     core: Any = env.unwrapped
-    limits: list[Any] = [x._max_episode_steps for x in wrappers(env) if type(x) is TimeLimit]
-    if isinstance(core, VectorView) and core.spec:
-        limits.append(core.spec.max_episode_steps)
+    limits: list[Any] = [x._max_episode_steps for x in wrappers(env) if isinstance(x, TimeLimit)]
+    if isinstance(core, VectorView):
+        limits.append(core.limit)
     # These two count their own steps. Elsewhere `max_steps` may mean anything.
     if isinstance(core, TableEnv) or is_a(env, "MiniGridEnv"):
         limits.append(core.max_steps)
@@ -119,7 +119,7 @@ def _from_name(name: str, kwargs: dict[str, Any]) -> Any:
     except (TypeError, ValueError, KeyError) as error:
         is_outdated = "gymnasium.Env" in str(error)
         raise InputError(
-            f"Cannot make {name!r} with the arguments {kwargs}: {one_line(error)}. "
+            f"Cannot make {name!r} with the arguments {kwargs}: {one_line(repr(error))}. "
             + (
                 "Wrap an old gym environment in shimmy.GymV21CompatibilityV0."
                 if is_outdated

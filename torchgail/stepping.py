@@ -2,12 +2,14 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
-from torchgail.environments import Env, time_limit
+from torchgail.environments import Env, is_a, time_limit, wrappers
 from torchgail.errors import EnvError, InputError
 from torchgail.spaces import Array, Spaces, env_name, one_line
 
@@ -31,19 +33,28 @@ class Stepper:
 
     def __init__(self, env: Env, spaces: Spaces) -> None:
         self.env, self.spaces = env, spaces
-        has_method = env.has_wrapper_attr("action_masks")
-        self.ask = env.get_wrapper_attr("action_masks") if has_method else None
+        self.has_method = env.has_wrapper_attr("action_masks")
+        self.remaps = any(isinstance(x, gym.ActionWrapper) for x in wrappers(env))
         self.mask: Array | None = None
         self.has_ended = False
 
     def reset(self, holder: int = 0, **options: Any) -> tuple[Any, dict[str, Any]]:
         """Start an episode, which belongs to `holder` until the next reset through any stepper."""
         vars(self.env.unwrapped)[_HOLDER] = holder
-        result: Any = self.env.reset(**options)
-        if not isinstance(result, tuple) or len(result) != 2 or not hasattr(result[1], "get"):
+        try:
+            result: Any = self.env.reset(**options)
+        except TypeError as error:
+            if "unexpected keyword argument 'seed'" not in str(error):
+                raise
+            raise self._outdated("reset(seed=, options=)", "(observation, info)") from error
+        if (
+            not isinstance(result, tuple)
+            or len(result) != 2
+            or not isinstance(result[1], Mapping | None)
+        ):
             raise self._outdated("reset", "(observation, info)")
         self.has_ended = False
-        self._read_mask(result[1])
+        self._read_mask(result[1] or {})
         return result
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
@@ -51,31 +62,44 @@ class Stepper:
         if len(result) != 5:
             raise self._outdated("step", "(observation, reward, terminated, truncated, info)")
         self.has_ended = result[2] or result[3]
-        if self.ask is not None or self.mask is not None or "action_mask" in result[4]:
-            self._read_mask(result[4])
+        info = result[4] or {}
+        if self.has_method or self.mask is not None or "action_mask" in info:
+            self._read_mask(info)
         return result
 
     def is_held_by(self, holder: int) -> bool:
         return vars(self.env.unwrapped).get(_HOLDER) == holder
 
-    def _read_mask(self, info: dict[str, Any]) -> None:
+    def _read_mask(self, info: Mapping[str, Any]) -> None:
         given = info.get("action_mask")
-        if given is None and self.ask is not None:
-            given = self.ask() if callable(self.ask) else self.ask
+        if given is None and self.has_method:
+            found = self.env.get_wrapper_attr("action_masks")
+            given = found() if callable(found) else found
+        if given is None or (self.remaps and is_a(self.env, "TaxiEnv")):
+            self.mask = None
+            return
         try:
-            self.mask = (
-                None
-                if given is None
-                else self.spaces.actions.mask(given, may_be_empty=self.has_ended)
-            )
+            self.mask = self.spaces.actions.mask(given, may_be_empty=self.has_ended)
         except InputError as error:
-            raise EnvError(f"{env_name(self.env)}: {error}") from None
+            hint = " If a wrapper changes the actions, have it change the mask too." * self.remaps
+            raise EnvError(f"{env_name(self.env)}: {error}{hint}") from None
 
     def _outdated(self, method: str, expected: str) -> EnvError:
         return EnvError(
             f"{env_name(self.env)}.{method} does not return {expected}. If it was written for the "
             "old gym, wrap it in shimmy.GymV21CompatibilityV0(env=...), or update it."
         )
+
+
+@contextmanager
+def blaming_env() -> Iterator[None]:
+    """In mid-run, whatever cannot be used has come from the environment."""
+    try:
+        yield
+    except EnvError:
+        raise
+    except InputError as error:
+        raise EnvError(f"The environment went wrong. {error}") from error
 
 
 def observed(observations: Sequence[Any], spaces: Spaces) -> Array:

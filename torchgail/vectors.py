@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import iterate
 
-from torchgail.errors import InputError
+from torchgail.errors import EnvError, InputError
 from torchgail.spaces import Array, Spaces
 
 PENDING_TRIES = 10
@@ -38,6 +38,9 @@ class VectorView(gym.Env[Any, Any]):
         self.mode = AutoresetMode(stated or AutoresetMode.NEXT_STEP)
         self._call = core.call if isinstance(core, SyncVectorEnv | AsyncVectorEnv) else None
         self.spec = (self._call and self._call("spec")[0]) or core.spec
+        self.limit = getattr(core, "max_episode_steps", self.spec and self.spec.max_episode_steps)
+        if self._call and self._call("has_wrapper_attr", "_max_episode_steps")[0]:
+            self.limit = max(self._call("_max_episode_steps"))
         self._has_method = bool(self._call and self._call("has_wrapper_attr", "action_masks")[0])
         # With no shared memory, `reset` leaves an autoreset pending until a step has used it up.
         is_unshared = not getattr(core, "shared_memory", True)
@@ -71,7 +74,13 @@ class VectorView(gym.Env[Any, Any]):
 
     def step_copies(self, actions: Array) -> tuple[Views, Array, Array, Array]:
         """Return what each step led to, before any autoreset, with its reward and end flags."""
-        observations, rewards, terminated, truncated, infos = self.vector.step(actions)
+        try:
+            observations, rewards, terminated, truncated, infos = self.vector.step(actions)
+        except (EOFError, ConnectionError, ValueError) as error:
+            raise EnvError(
+                f"The VectorEnv failed ({error!r}). A worker may have died, or an observation may "
+                "not fit its space; step one copy alone to see."
+            ) from error
         self.current = self._views(observations, infos)
         reached = Views(*map(list, self.current))
         for index in (
@@ -82,8 +91,8 @@ class VectorView(gym.Env[Any, Any]):
                     "A vector wrapper has changed the observations, but not the final ones of "
                     "SAME_STEP autoreset. Wrap each copy instead, or choose NEXT_STEP."
                 )
-            reached.observations[index] = infos["final_obs"][index]
-            reached.masks[index] = _mask_in(infos.get("final_info", {}), index)
+            reached.observations[index] = _entry(infos, "final_obs", index)
+            reached.masks[index] = (_entry(infos, "final_info", index) or {}).get("action_mask")
         return reached, rewards, terminated, truncated
 
     def reset(
@@ -113,14 +122,21 @@ class VectorView(gym.Env[Any, Any]):
         return space.raw(space.best(np.zeros((len(masks), *space.layout)), np.array(masks)))
 
     def _views(self, observations: Any, infos: dict[str, Any]) -> Views:
-        masks = [_mask_in(infos, index) for index in range(self.vector.num_envs)]
-        if self._has_method and self._call and "action_mask" not in infos:
+        masks = [_entry(infos, "action_mask", index) for index in range(self.vector.num_envs)]
+        if self._has_method and self._call and all(mask is None for mask in masks):
             masks = list(self._call("action_masks"))
         return Views(list(iterate(self.vector.observation_space, observations)), masks)
 
 
-def _mask_in(infos: dict[str, Any], index: Any) -> Any:
-    is_given = "action_mask" in infos and (
-        "_action_mask" not in infos or infos["_action_mask"][index]
+def _entry(infos: Any, key: str, index: Any) -> Any:
+    """Take one copy's entry from a dict of arrays, or from a list of dicts."""
+    if isinstance(infos, list):
+        return infos[index].get(key)
+    if key not in infos or not infos.get(f"_{key}", {index: True})[index]:
+        return None
+    found = infos[key]
+    return (
+        {name: _entry(found, name, index) for name in found}
+        if isinstance(found, dict)
+        else found[index]
     )
-    return infos["action_mask"][index] if is_given else None

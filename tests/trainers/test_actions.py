@@ -26,7 +26,9 @@ PRODUCTS = {
 @pytest.mark.parametrize("algo", TRAINERS)
 @pytest.mark.parametrize("has_masks", [True, False])
 @pytest.mark.parametrize(
-    "options", [{"via": "method"}, {"is_finite": True}, {"is_random": True}], ids=str
+    "options",
+    [{"via": "method"}, {"is_finite": True}, {"is_random": True, "via": "attribute"}],
+    ids=str,
 )
 def test_masked_tasks_are_learned_with_no_illegal_action(algo, has_masks, options):
     make = partial(Ladder, **options)
@@ -35,6 +37,14 @@ def test_masked_tasks_are_learned_with_no_illegal_action(algo, has_masks, option
     trainer = TRAINERS[algo](make, shown, warm_start=False, prior=0.0, iterations=25).train()
     best, random = demos.mean_return, 25 if "is_random" in options else 20
     assert evaluate(trainer.policy, make, episodes=200).mean > random + 0.7 * (best - random)
+
+
+def test_a_clone_that_never_saw_the_masks_is_no_prior():
+    demos = record_demonstrations(highest_legal, Ladder, episodes=20)
+    priors = [
+        tiny_trainer(Ladder, x).settings.prior for x in (demos, replace(demos, action_masks=None))
+    ]
+    assert priors[0] > priors[1] == 0
 
 
 def test_a_table_gives_way_to_a_network_where_a_states_mask_varies():
@@ -46,7 +56,8 @@ def test_a_table_gives_way_to_a_network_where_a_states_mask_varies():
     ):
         choices = [trainer.policy.predict(0, True, action_mask=np.arange(4) < k) for k in (2, 3, 4)]
         assert choices == [2, 3, 4]
-    assert torchgail.TRPOTrainer(make, demos, policy="direct").train(2).problem.spaces.num_states
+    for tables in ({"policy": "direct"}, {"reward": "table"}):
+        assert torchgail.TRPOTrainer(make, demos, **tables).train(2).problem.spaces.num_states
 
 
 @pytest.mark.parametrize(
@@ -106,11 +117,15 @@ def test_actions_of_several_parts_are_learned_without_cloning(algo, name):
 
 
 @pytest.mark.parametrize("name", PRODUCTS)
-@pytest.mark.parametrize(("algo", "preset"), [("fwpg", "practical"), ("npg", "paper")])
+@pytest.mark.parametrize(
+    ("algo", "preset"), [("fwpg", "practical"), ("npg", "paper"), ("npg", "theorem")]
+)
 def test_masked_products_train_resume_and_reopen(tmp_path, name, algo, preset):
     make = partial(Dials, PRODUCTS[name], is_masked=True)
     demos = record_demonstrations(copy_dials, make, episodes=3)
-    options = {"preset": preset} | ({"warm_start": False, "prior": 0} if preset == "paper" else {})
+    options = {"preset": preset} | (
+        {"warm_start": False, "prior": 0} if preset != "practical" else {}
+    )
     trainer, resumed = (tiny_trainer(make, demos, algo, **options) for _ in range(2))
     trainer.train(2).save_checkpoint(tmp_path / "checkpoint.pt")
     resumed.load_checkpoint(tmp_path / "checkpoint.pt")

@@ -84,7 +84,7 @@ def test_a_failure_leaves_a_checkpoint_that_resumes_exactly(tmp_path, fault, wor
 
 
 def test_a_reward_of_nan_is_refused_wherever_it_is_read(tmp_path):
-    make = partial(Failing, "nan", tmp_path)
+    make = partial(Failing, "no_reward", tmp_path)
     policy = trainer_on(make).train(1).policy
     for use in (evaluate, partial(torchgail.record_demonstrations, episodes=1)):
         with pytest.raises(EnvError, match="the reward nan"):
@@ -138,10 +138,39 @@ def test_a_vector_environment_gives_only_real_steps(name, horizon):
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("via", ["info", "method"])
-def test_a_vector_environment_passes_its_masks_on(mode, via):
-    envs = vector(SyncVectorEnv, mode, partial(Ladder, via, is_finite=True))
+@pytest.mark.parametrize("wrap", [lambda envs: envs, gym.wrappers.vector.DictInfoToList])
+def test_a_vector_environment_passes_its_masks_on(mode, via, wrap):
+    envs = wrap(vector(SyncVectorEnv, mode, partial(Ladder, via, is_finite=True)))
     trainer = torchgail.TRPOTrainer(envs, highest_legal, iterations=10).train()
     assert evaluate(trainer.policy, envs, episodes=30).mean > 27
+
+
+@pytest.mark.parametrize(("kind", "fault"), [(AsyncVectorEnv, "exit"), (SyncVectorEnv, "shape")])
+def test_a_failing_vector_environment_leaves_a_checkpoint(tmp_path, kind, fault):
+    envs = vector(kind, AutoresetMode.NEXT_STEP, partial(Failing, fault, tmp_path / "trigger"))
+    trainer, checkpoint = trainer_on(envs), torchgail.Checkpoint(tmp_path / "saved.pt")
+    (tmp_path / "trigger").touch()
+    with pytest.raises(EnvError, match="The VectorEnv failed"):
+        trainer.train(callbacks=[checkpoint])
+    assert checkpoint.path.exists()
+    for process in getattr(envs, "processes", []):
+        process.kill()
+        process.join()
+    envs.closed = True
+
+
+def test_an_environment_with_the_old_reset_is_explained():
+    old = type("Old", (SpaceEnv,), {"reset": lambda self: 0})(gym.spaces.Discrete(2))
+    with pytest.raises(InputError, match="GymV21CompatibilityV0"):
+        evaluate(lambda _: 5, old)
+
+
+def test_training_notices_that_its_instance_was_played_by_hand():
+    trainer = trainer_on(env := Tracked()).train(1)
+    env.reset()
+    while not any(env.step(0)[2:4]):
+        continue
+    assert trainer.train(1).dynamics.replay.held.ended[48 + 96 - 1]
 
 
 def test_one_chain_never_opens_a_second_instance_and_evaluation_shares_it():

@@ -15,7 +15,7 @@ from torchgail.models.policies import Policy
 from torchgail.options import COUNT, WHOLE
 from torchgail.rollouts.pools import Pool, SerialPool, WorkerPool
 from torchgail.spaces import Array, Spaces
-from torchgail.stepping import checked_reward, episode_cap, warn_of_cap
+from torchgail.stepping import blaming_env, checked_reward, episode_cap, warn_of_cap
 from torchgail.vectors import VectorView
 
 EPISODES, SIDE_BY_SIDE = 100, 25
@@ -101,6 +101,7 @@ class Evaluator:
             self.envs += [env] * (not self.is_alone)
         return SerialPool(self.envs[:size], self.spaces, reads_rewards=True)
 
+    @blaming_env()
     def _play(
         self, pool: Pool, count: int, policy: Policy, deterministic: bool, rng: np.random.Generator
     ) -> Array:

@@ -10,7 +10,7 @@ from torchgail.cli.imports import working_in
 from torchgail.cli.migration import untuned_request
 from torchgail.cli.run_folder import FORMAT_VERSION, RunFolder, write_text
 from torchgail.cli.summary import summarize
-from torchgail.errors import InputError, TorchgailError
+from torchgail.errors import EnvError, InputError, TorchgailError
 from torchgail.options import COUNT
 from torchgail.spaces import one_line
 
@@ -110,8 +110,12 @@ def _continue(config: Config, folder: RunFolder, request: Request) -> None:
         with working_in(config["origin"]["working_dir"]), ExitStack() as resources:
             Run(config, folder, resources).finish(may_draw_progress=not request.shares_terminal)
     except Exception as error:
-        cause = error if isinstance(error, TorchgailError) else repr(error)
+        cause: object = error if isinstance(error, TorchgailError) else repr(error)
+        if isinstance(error, EnvError) and folder.checkpoint.exists():
+            cause = error = EnvError(
+                f"{error} The run is saved; continue with resume={folder.shown}"
+            )
         if not folder.result.is_file():
             with suppress(OSError):  # The disk may be full.
                 write_text(folder.error, one_line(cause) + "\n")
-        raise
+        raise error

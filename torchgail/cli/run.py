@@ -17,7 +17,7 @@ from torchgail.cli.run_folder import RunFolder, write_json
 from torchgail.cli.signals import Interrupted, collecting_signals
 from torchgail.cli.summary import summarize
 from torchgail.demos.demonstrations import Demonstrations
-from torchgail.errors import EnvError, InputError
+from torchgail.errors import InputError
 from torchgail.finite.solving import occupancy
 from torchgail.models.policies import Policy
 from torchgail.trainers.base import Callback, StepStats
@@ -56,11 +56,7 @@ class Run:
         folder.write_config(self.config)
 
     def finish(self, *, may_draw_progress: bool) -> None:
-        try:
-            self._train(may_draw_progress and self.config["log"]["progress"])
-        except EnvError as error:
-            saved = f"The run is saved at iteration {self.trainer.iteration}"
-            raise EnvError(f"{error} {saved}; continue with resume={self.folder.shown}") from error
+        self._train(may_draw_progress and self.config["log"]["progress"])
         self.trainer.policy.save(self.folder.policy)
         if isinstance(self.trainer, Trainer):
             self.trainer.reward.save(self.folder.reward)

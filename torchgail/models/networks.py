@@ -176,7 +176,7 @@ def check_outputs(module: nn.Module, spaces: Spaces) -> None:
 def check_table_size(spaces: Spaces, width: int) -> None:
     if not spaces.num_states:
         raise InputError(
-            "A table needs a finite observation space, and this one is continuous or too large. "
+            "A table needs a small, finite observation space, and at most 64 actions in a product. "
             "Choose policy=mlp and reward=mlp."
         )
     if spaces.num_states * width > MAX_WEIGHTS:

@@ -55,13 +55,16 @@ class Policy(SavedModule):
         rng: np.random.Generator | None = None,
         *,
         action_mask: Any = None,
+        action_masks: Any = None,
         state: Any = None,
         episode_start: Any = None,
     ) -> Any:
         """Return an action for `env.step`: sampled, or the most likely one.
 
         Stable-Baselines3 passes a batch with `episode_start`, and gets the actions and `state`.
+        `action_masks` is sb3-contrib's name for the mask.
         """
+        action_mask = action_masks if action_mask is None else action_mask
         if episode_start is not None:
             return self.act(
                 self.spaces.unbatched(observation), deterministic, rng, action_mask

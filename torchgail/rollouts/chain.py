@@ -14,6 +14,7 @@ from torchgail.rollouts.env_batch import EnvBatch
 from torchgail.rollouts.transitions import Transitions
 from torchgail.spaces import Array
 from torchgail.state import Stateful
+from torchgail.stepping import blaming_env
 
 
 class EnvChain(Stateful):
@@ -45,6 +46,7 @@ class EnvChain(Stateful):
         return lost
 
     @torch.no_grad()
+    @blaming_env()
     def play(self, policy: Policy | None, steps: int, exploration: float = 0.0) -> Transitions:
         """Take at least `steps` steps in all: at random with no policy, or by this chance.
 

@@ -1,5 +1,6 @@
 """Copies of an environment, stepped in this process or shared out among workers."""
 
+import multiprocessing
 import os
 import random
 import signal
@@ -16,7 +17,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from torchgail.environments import Env, EnvSource, opened
+from torchgail.environments import Env, EnvSource, opened, wrappers
 from torchgail.errors import EnvError, InputError, TorchgailError
 from torchgail.spaces import Spaces, one_line
 from torchgail.stepping import Seen, Stepper, checked_reward, observed, stacked_masks
@@ -52,9 +53,18 @@ class SerialPool:
 
     def was_lent(self) -> bool:
         """Tell whether something else, such as an evaluation, has reset the first copy."""
-        return not self.steppers[0].is_held_by(id(self))
+        return not self.steppers[0].is_held_by(id(self)) or self.left_at != self._fingerprint()
+
+    def _fingerprint(self) -> Any:
+        """A lone instance may be the user's own, and be played with no stepper."""
+        if self.size > 1:
+            return None
+        env = self.steppers[0].env
+        clocks = [x._elapsed_steps for x in wrappers(env) if isinstance(x, gym.wrappers.TimeLimit)]
+        return clocks, repr(env.np_random.bit_generator.state)
 
     def _seen(self, copies: list[int], results: Sequence[Any]) -> Seen:
+        self.left_at: Any = self._fingerprint()
         observations, rewards, terminated, truncated, _ = zip(*results, strict=True)
         return Seen(
             observed(observations, self.spaces),
@@ -206,6 +216,7 @@ def _detach() -> None:
     np.random.seed()
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
+    multiprocessing.current_process().daemon = False  # So that a simulator may start processes.
     parent = os.getppid()
 
     def watch() -> None:

@@ -35,6 +35,13 @@ def are_alike(one: Array, other: Array) -> bool:
     return np.allclose(one, other, rtol=1e-4, atol=1e-6, equal_nan=True)
 
 
+def gives_masks(env: Env, spaces: Spaces) -> bool:
+    stepper, own_rng = Stepper(env, spaces), env.np_random
+    stepper.reset(seed=0)
+    env.np_random = own_rng
+    return stepper.mask is not None
+
+
 def masks_by_state(env: Env, spaces: Spaces) -> tuple[Array, Array]:
     """Return the states of a short random walk and their masks; none if a reset gives no mask."""
     stepper, own_rng, rng = Stepper(env, spaces), env.np_random, np.random.default_rng(0)

@@ -189,5 +189,7 @@ def _learner_visits(objective: Objective, policy: Policy) -> Array:
     probs = (
         policy(as_inputs(objective.inputs.numpy(), device_of(policy))).cpu().double().exp().numpy()
     )
+    space = objective.problem.spaces.actions
+    probs = probs[:, space.is_real] / probs.sum(tuple(range(1, probs.ndim)))[:, None]
     states = objective.expert[:-1].reshape(probs.shape).sum(1, keepdims=True)
     return np.append(states * probs, objective.expert[-1])

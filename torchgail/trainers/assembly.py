@@ -23,7 +23,7 @@ from torchgail.finite.outcomes import has_model
 from torchgail.finite.reading import read_model
 from torchgail.models.networks import MLP, Moments, drawn_seed, fit_input_scale, seeded_torch
 from torchgail.models.policies import NetworkPolicy, Policy, TablePolicy
-from torchgail.models.rewards import TrueReward
+from torchgail.models.rewards import NetworkReward, TrueReward
 from torchgail.models.saving import SavedModule
 from torchgail.problem import Problem
 from torchgail.rollouts.chain import EnvChain
@@ -31,7 +31,7 @@ from torchgail.rollouts.demo_steps import DemoSteps
 from torchgail.rollouts.dynamics import SampledDynamics
 from torchgail.rollouts.env_batch import open_batch
 from torchgail.rollouts.network_critic import NetworkCritic
-from torchgail.rollouts.probe import masks_by_state
+from torchgail.rollouts.probe import gives_masks, masks_by_state
 from torchgail.rollouts.replay import Replay
 from torchgail.rollouts.table_critic import TableCritic
 from torchgail.rollouts.transitions import Transitions, has_restarts
@@ -79,16 +79,24 @@ def define_problem(
         episode_length(expert, env, model),
         env.vector.num_envs if isinstance(env, VectorView) else 0,
     )
-    task = Task(spaces, expert, length, model is not None, is_instance(source), copies)
+    lacks_masks = isinstance(expert, Demonstrations) and expert.action_masks is None
+    has_unseen_masks = (
+        lacks_masks and asked.algo is not None and model is None and gives_masks(env, spaces)
+    )
+    task = Task(
+        spaces, expert, length, model is not None, is_instance(source), copies, has_unseen_masks
+    )
     is_ready = isinstance(asked.policy, nn.Module) or isinstance(made.get("policy"), Policy)
     settings = resolve(task, replace(asked, **made), ready_policy=is_ready)
     return Problem(spaces=spaces, gamma=settings.gamma, device=device, rng=rng), settings, expert
 
 
 def _has_varying_masks(env: Env, expert: Any, spaces: Spaces, asked: Settings) -> bool:
-    """Tell whether a state shows different masks, unless the user has settled on a table."""
-    kind = getattr(asked.policy, "func", asked.policy)
-    if asked.encoder or not (isinstance(kind, Mapping | None) or kind in ("mlp", NetworkPolicy)):
+    """Tell whether a state shows different masks, unless the user's modules need state numbers."""
+    kinds = (getattr(x, "func", x) for x in (asked.policy, asked.reward))
+    networks = ("mlp", NetworkPolicy, NetworkReward)
+    is_free = (isinstance(x, Mapping | TrueReward | None) or x in networks for x in kinds)
+    if asked.encoder or not all(is_free):
         return False
     if isinstance(expert, Demonstrations) and expert.action_masks is not None:
         states, masks = spaces.inputs(expert.observations), expert.action_masks

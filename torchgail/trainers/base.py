@@ -149,7 +149,7 @@ class BaseTrainer(Stateful):
         checkpoint, version = read_archive(Path(path), "checkpoint", device_of(self.policy))
         before = None
         try:
-            identity = comparable_identity(self.identity, version, self.problem.spaces)
+            identity = comparable_identity(self.identity, version, self.env, self.problem.spaces)
             require_same(checkpoint, {"algo": self.name, **identity})
             before = copy.deepcopy(self.state_dict())
             self.load_state_dict(

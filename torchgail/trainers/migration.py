@@ -5,13 +5,20 @@ from typing import Any
 import numpy as np
 import torch
 
+from torchgail.environments import Env
 from torchgail.models.saving import upgraded_weights
+from torchgail.rollouts.probe import gives_masks
 from torchgail.spaces import Spaces
 
 
-def comparable_identity(identity: dict[str, Any], version: int, spaces: Spaces) -> dict[str, Any]:
+def comparable_identity(
+    identity: dict[str, Any], version: int, env: Env, spaces: Spaces
+) -> dict[str, Any]:
     """Before version 3, a finite space had fewer chains by default, and probes ignored masks."""
-    changed = ("replay", "dynamics") if version < 3 and spaces.num_states else ()
+    if version >= 3:
+        return identity
+    changed = ["replay"] * bool(spaces.num_states)
+    changed += ["dynamics"] * ("dynamics" in identity and gives_masks(env, spaces))
     return {key: value for key, value in identity.items() if key not in changed}
 
 
@@ -33,8 +40,7 @@ def _from_version_2(old: dict[str, Any], fresh: dict[str, Any], spaces: Spaces) 
         chain = fresh["chain"] | {"env_steps": chain["env_steps"]}
     if (held := replay["held"]) is not None:
         replay = replay | {"held": [*held[:6], *[spaces.actions.unmasked(len(held[0]))] * 2]}
-    envs = fresh["chain"]["envs"] | chain["envs"]
-    return old | {"chain": chain | {"envs": envs}, "replay": replay}
+    return old | {"chain": chain | {"envs": chain["envs"] | {"was_lent": False}}, "replay": replay}
 
 
 def _from_version_1(old: dict[str, Any], fresh: dict[str, Any]) -> dict[str, Any]:

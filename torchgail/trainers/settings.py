@@ -67,6 +67,7 @@ class Task(NamedTuple):
     uses_model: bool = False
     is_instance: bool = False
     copies: int = 0
+    has_unseen_masks: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -220,6 +221,7 @@ def _traits(task: Task, asked: Settings) -> set[str]:
         "batches": task.uses_model or not states,
         "instance": task.is_instance,
         "vector": task.copies > 0,
+        "unseen_masks": task.has_unseen_masks,
         "gail": asked.algo is not None,
         "encoder": asked.encoder is not None,
         "demos": isinstance(task.expert, Demonstrations),
