@@ -135,6 +135,9 @@ class Actions:
 
     def mask(self, given: Any, *, may_be_empty: bool = False) -> Array:
         """Check one mask: flat, or a sequence with one for each part. An empty part allows all."""
+        is_plain = type(given) is np.ndarray and given.shape == self.sizes and not self.shape
+        if is_plain and np.count_nonzero(mask := given > 0):  # The usual case, at every step.
+            return np.asarray(mask)
         is_by_part = isinstance(given, tuple | list) and len(given) > 0 and np.ndim(given[0]) > 0
         mask = np.concatenate(given, axis=None) if is_by_part else np.ravel(given)
         if len(mask) != sum(self.sizes) or mask.dtype.kind not in "biuf" or (mask < 0).any():

@@ -6,6 +6,7 @@ import pytest
 import torch
 from scipy import stats
 
+import torchgail
 from tests.parts import env_chain, policy_of, problem_of, reward_of
 from tests.truth import (
     assert_mean_is,
@@ -149,3 +150,12 @@ def test_the_network_critic_absorbs_at_terminations_and_bootstraps_at_truncation
         blocks.mean(0), regularised_q(random_env(0), entropy), atol=5 * error
     )
     assert error < 0.02
+
+
+@pytest.mark.parametrize("check", [True, False])
+def test_the_table_critic_counts_the_experts_steps_if_they_come_from_here(check):
+    env = gym.make("FrozenLake-v1", is_slippery=False)
+    route = [([0, 4, 8, 9, 10, 14], [1, 1, 2, 2, 1, 2])]
+    demos = torchgail.load_demonstrations(route, env, check=check)
+    counts = torchgail.TRPOTrainer(env, demos, q="critic").dynamics.critic.counts
+    assert counts.tolist() == [1] * 6 * check

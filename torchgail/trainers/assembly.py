@@ -14,7 +14,7 @@ from torch import nn
 
 from torchgail.defaults import settle
 from torchgail.demos.demonstrations import Demonstrations
-from torchgail.environments import Env, EnvSource, is_instance, time_limit
+from torchgail.environments import Env, EnvSource, describe, is_instance, time_limit
 from torchgail.errors import InputError
 from torchgail.finite.chain import ExactOccupancy, ModelChain
 from torchgail.finite.dynamics import ExactSolver, ModelDynamics, RolloutSolver
@@ -188,7 +188,10 @@ def build_sides(
     chains = EnvChain(problem, envs, horizon, restarts=has_restarts(sampling))
     replay = Replay(problem, sampling)
     if spaces.num_states:
-        return Sides(demos, SampledDynamics(chains, replay, TableCritic(problem)), endings=doubt)
+        is_from_here = isinstance(expert, Demonstrations) and expert.environment == describe(env)
+        shown = demos.known if demos and is_from_here and settings.preset == "practical" else None
+        table = TableCritic(problem, shown)
+        return Sides(demos, SampledDynamics(chains, replay, table), endings=doubt)
     replay.add(random_play := chains.play(None, sampling.random_steps))
     # One episode alone has too little spread to scale what the learner will see.
     moments = Moments.of(random_play.inputs, *([demos.steps.inputs] if demos else []))

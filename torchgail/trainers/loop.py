@@ -10,7 +10,6 @@ import torch
 from torchgail.defaults import usual
 from torchgail.environments import EnvSource
 from torchgail.errors import DivergenceError
-from torchgail.finite.outcomes import legal_table
 from torchgail.models.policies import NetworkPolicy
 from torchgail.models.regularizers import Concave, Regularizer
 from torchgail.models.rewards import NetworkReward, Reward
@@ -106,7 +105,7 @@ class Trainer(BaseTrainer):
             )
             self.expert, self.dynamics = sides.expert, sides.dynamics
             self.policy = assembly.build_module(NetworkPolicy, settings, problem, sides.moments)
-            self.policy.note_legal_table(legal_table(self.env))
+            self.policy.note_legal_table(self.model and self.model.legal)
             self.reward: Reward = assembly.build_module(
                 NetworkReward, settings, problem, sides.moments
             )
