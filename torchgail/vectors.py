@@ -83,9 +83,8 @@ class VectorView(gym.Env[Any, Any]):
             ) from error
         self.current = self._views(observations, infos)
         reached = Views(*map(list, self.current))
-        for index in (
-            np.flatnonzero(terminated | truncated) if self.mode is AutoresetMode.SAME_STEP else ()
-        ):
+        was_reset = (terminated | truncated) & (self.mode is AutoresetMode.SAME_STEP)
+        for index in np.flatnonzero(was_reset):
             if self.vector.unwrapped.single_observation_space != self.observation_space:
                 raise InputError(
                     "A vector wrapper has changed the observations, but not the final ones of "
@@ -134,9 +133,6 @@ def _entry(infos: Any, key: str, index: Any) -> Any:
         return infos[index].get(key)
     if key not in infos or not infos.get(f"_{key}", {index: True})[index]:
         return None
-    found = infos[key]
-    return (
-        {name: _entry(found, name, index) for name in found}
-        if isinstance(found, dict)
-        else found[index]
-    )
+    if isinstance(found := infos[key], dict):
+        return {name: _entry(found, name, index) for name in found}
+    return found[index]

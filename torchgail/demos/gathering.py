@@ -20,6 +20,8 @@ from torchgail.demos.stacks import Episodes, close_episodes, episode_place, unst
 from torchgail.errors import InputError
 from torchgail.spaces import Array, Spaces
 
+_BOOKKEEPING = (*END_FLAGS, *LABELS, "steps")
+
 
 def gather(source: Source, spaces: Spaces, budget: SizeBudget, *, is_one_of_many: bool) -> Columns:
     """Read pieces until there are no more, or `budget` has enough.
@@ -65,62 +67,69 @@ def gather_array(source: Source) -> tuple[Array, Place]:
 def _columns(
     piece: Piece, layout: Layout, spaces: Spaces, budget: SizeBudget, may_be_episode: bool
 ) -> Columns:
-    entries = _read({name: piece.columns[name] for name in layout.names}, piece, budget)
-    meanings = {
-        name: column for column, parts in layout.columns.items() for part in parts for name in part
-    }
-    action, seen = (layout.columns[column][0][0] for column in ("actions", "observations"))
-    flags = [name for name, column in meanings.items() if column in END_FLAGS]
-    place, episodes = piece.place, None
-    if not piece.is_episode and (unstacked := unstack(entries, action, seen, flags, spaces)):
+    entries = _read({name: piece.columns[name] for name in layout.meanings}, piece, budget)
+    place, episodes, singles = piece.place, None, {}
+    if not piece.is_episode and (unstacked := unstack(entries, layout, spaces)):
         entries, episodes = unstacked
         place = episodes.place
-    singles = {meanings[name]: x for name, x in entries.items() if _is_single(x)}
-    singles = {
-        column: x for column, x in singles.items() if column not in ("actions", *OBSERVATIONS)
-    }
-    arrays = {
-        name: as_array(values, meanings[name], spaces)
-        for name, values in entries.items()
-        if meanings[name] not in singles
-    }
-    arrays |= {k: _numbered(v) for k, v in arrays.items() if meanings[k] in LABELS}
+    for name, column in layout.meanings.items():
+        if (
+            name in entries
+            and column not in ("actions", "observations")
+            and _is_single(entries[name])
+        ):
+            singles[column] = entries.pop(name)
+    columns = _named(entries, layout, spaces, place)
+    columns.returns = columns.arrays.pop("episode_returns", None)
+    if not episodes and (piece.is_episode or may_be_episode):
+        values = {column: np.reshape(x, 1) for column, x in singles.items() if x is not None}
+        steps, observed = (np.array([len(columns[name])]) for name in ("actions", "observations"))
+        episodes = Episodes(steps, observed, values, are_whole=piece.is_episode)
+    if episodes:
+        close_episodes(columns, episodes)
+    _settle_lengths(columns)
+    return columns
+
+
+def _named(entries: Mapping[Any, Any], layout: Layout, spaces: Spaces, place: Place) -> Columns:
+    """Turn the entries into numbers, and put them together under our names."""
+    arrays = {name: as_array(x, layout.meanings[name], spaces) for name, x in entries.items()}
+    arrays |= {k: _numbered(v) for k, v in arrays.items() if layout.meanings[k] in LABELS}
     arrays = parse_text(arrays, place)
     columns = Columns({}, place, [layout.note] if layout.note else [])
     for column, parts in layout.columns.items():
-        if column in OBSERVATIONS and all(name in arrays for name in parts[0]):
+        if parts[0][0] not in arrays:
+            continue
+        if column in OBSERVATIONS:
             columns.arrays[column] = _observations(arrays, parts, spaces, place)
-        elif parts[0][0] in arrays:
-            values = _side_by_side([arrays[name] for name in parts[0]])
-            is_one_wide = values.shape[1:] == (1,) and values.dtype.kind in "biuf"
-            columns.arrays[column] = values[:, 0] if is_one_wide else values
-    if episodes:
-        episodes = replace(episodes, values={meanings[k]: v for k, v in episodes.values.items()})
-    elif piece.is_episode or may_be_episode:
-        values_of_one = {k: np.reshape(x, 1) for k, x in singles.items() if x is not None}
-        steps, observed = (np.array([len(columns[name])]) for name in ("actions", "observations"))
-        episodes = Episodes(steps, observed, values_of_one, are_whole=piece.is_episode)
-    columns.returns = columns.arrays.pop("episode_returns", None)
-    if episodes:
-        close_episodes(columns, episodes)
+            continue
+        values = _side_by_side([arrays[name] for name in parts[0]])
+        if values.shape[1:] == (1,) and values.dtype.kind in "biuf":
+            values = values[:, 0]
+        columns.arrays[column] = _narrowed(values) if column in _BOOKKEEPING else values
+    return columns
+
+
+def _narrowed(values: Array) -> Array:
+    """Flags and counters would otherwise take most of a long table's memory."""
+    if values.dtype != np.int64 or (largest := np.abs(values).max(initial=0)) >= 2**30:
+        return values
+    return values.astype(np.int8 if largest < 2**6 else np.int32)
+
+
+def _settle_lengths(columns: Columns) -> None:
+    """Leave only columns that have one row a step."""
     lengths = columns.arrays.pop("lengths", np.zeros(0))
     if lengths.dtype.kind in "iu" and lengths.sum() == len(columns) and (lengths > 0).all():
         columns.arrays.setdefault("episode_starts", positions(lengths) == 0)
     if "env_ids" in columns and len(columns["env_ids"]) != len(columns):
         del columns.arrays["env_ids"]  # It names the environment, not a copy of it.
-    for name in columns.arrays.keys() & {*END_FLAGS, *LABELS, "steps"}:  # Most of a long table.
-        if (
-            columns[name].dtype == np.int64
-            and (largest := np.abs(columns[name]).max(initial=0)) < 2**30
-        ):
-            columns.arrays[name] = columns[name].astype(np.int8 if largest < 2**6 else np.int32)
     for name, values in columns.arrays.items():
         if len(values) != len(columns):
             raise InputError(
                 f"`{name}` has {len(values):,} rows, but `actions` has {len(columns):,}, counting "
-                f"from {piece.place(0)}. Give every column one row a step."
+                f"from {columns.place(0)}. Give every column one row a step."
             )
-    return columns
 
 
 def _read(entries: Mapping[Any, Any], piece: Piece, budget: SizeBudget) -> dict[Any, Any]:

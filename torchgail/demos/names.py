@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Iterable
-from functools import lru_cache
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
 from torchgail.demos.readers.source import NoStepsError
 from torchgail.errors import InputError, listed
@@ -48,13 +49,16 @@ _MEANINGS = {
 Parts = list[list[Any]]
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
     columns: dict[str, Parts]
     note: str | None = None
 
-    @property
-    def names(self) -> list[Any]:
-        return [name for parts in self.columns.values() for part in parts for name in part]
+    @cached_property
+    def meanings(self) -> dict[Any, str]:
+        """Our column for each of the source's names that is read."""
+        parts = ((column, part) for column, parts in self.columns.items() for part in parts)
+        return {name: column for column, part in parts for name in part}
 
 
 @lru_cache(maxsize=2**12)
@@ -101,7 +105,7 @@ def find_layout(names: list[Any], spaces: Spaces) -> Layout:
             columns[column] = parts
     if "observations" in columns or (parts := _by_key(names, spaces)):
         return Layout({"observations": parts} | columns)
-    rest = _remaining([x for x in names if x not in Layout(columns).names], spaces)
+    rest = _remaining([x for x in names if x not in Layout(columns).meanings], spaces)
     return Layout(
         columns | {"observations": [rest]}, f"The observation is read from {listed(rest)}."
     )

@@ -10,7 +10,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from torchgail.demos.columns import Columns
 from torchgail.demos.demonstrations import positions
-from torchgail.demos.names import END_FLAGS
+from torchgail.demos.names import END_FLAGS, Layout
 from torchgail.demos.rows import is_one_hot
 from torchgail.errors import InputError
 from torchgail.spaces import Array, Spaces
@@ -30,7 +30,7 @@ class Episodes:
 
     steps: Array
     seen: Array
-    values: Mapping[Any, Array]
+    values: Mapping[str, Array]
     are_whole: bool = True
     may_be_padded: bool = False
 
@@ -45,9 +45,11 @@ def episode_place(number: int, step: int) -> str:
 
 
 def unstack(
-    entries: dict[Any, Any], action: Any, seen: Any, flags: list[Any], spaces: Spaces
+    entries: dict[Any, Any], layout: Layout, spaces: Spaces
 ) -> tuple[dict[Any, Any], Episodes] | None:
     """Return the entries end to end, or None if they have one row a step already."""
+    action, seen = (layout.columns[column][0][0] for column in ("actions", "observations"))
+    flags = [name for name, column in layout.meanings.items() if column in END_FLAGS]
     if not _is_stacked(entries[action], entries[seen], spaces):
         return None
     is_block = isinstance(entries[action], np.ndarray) and entries[action].ndim > 1
@@ -63,7 +65,7 @@ def unstack(
                 "Store every episode alike."
             )
         if not _has_rows(entry[0]):
-            values[name] = np.asarray(entry)
+            values[layout.meanings[name]] = np.asarray(entry)
         elif isinstance(entry, np.ndarray) and entry.ndim > 1:
             flat[name] = entry.reshape(-1, *entry.shape[2:])
         elif isinstance(entry[0], np.ndarray):

@@ -29,9 +29,8 @@ def _separate_environments(columns: Columns) -> None:
         columns.notes.append("The rows of each environment were put together.")
     ids = np.nan_to_num(columns.arrays.pop("env_ids"))
     if (changes := ids[1:] != ids[:-1]).any():
-        columns.arrays["stream_starts"] = np.append(True, changes) | columns.flagged(
-            ["stream_starts"]
-        )
+        earlier = columns.flagged(["stream_starts"])
+        columns.arrays["stream_starts"] = np.append(True, changes) | earlier
 
 
 def _join_fragments(columns: Columns) -> None:

@@ -1,7 +1,7 @@
 """Unbroken trajectories on plain environments, through `reset` and `step` alone."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +15,13 @@ from torchgail.rollouts.transitions import Transitions
 from torchgail.spaces import Array
 from torchgail.state import Stateful
 from torchgail.stepping import blaming_env
+
+
+class Tick(NamedTuple):
+    """One step of every chain, and which of them were idle, if any can be."""
+
+    steps: Transitions
+    idle: Any
 
 
 class EnvChain(Stateful):
@@ -57,7 +64,7 @@ class EnvChain(Stateful):
         try:
             scores = self._score_function(policy)
             played = self._play(scores, length, exploration)
-            while played[0][-1] is not None and (missing := length - _fewest_real(played)) > 0:
+            while played[0].idle is not None and (missing := length - _fewest_real(played)) > 0:
                 played += self._play(scores, missing, exploration)
             rollout = _real_steps(played, length)
             if not (np.isfinite(rollout.inputs).all() and np.isfinite(rollout.next_inputs).all()):
@@ -72,7 +79,7 @@ class EnvChain(Stateful):
         self.env_steps += len(played) * self.envs.size
         return rollout
 
-    def _play(self, scores: Callable[[Array], Any], length: int, exploration: float) -> list[Any]:
+    def _play(self, scores: Callable[[Array], Any], length: int, exploration: float) -> list[Tick]:
         spaces, rng, chains = self.problem.spaces, self.problem.rng, self.envs.size
         noise = rng.gumbel(size=(length, chains, *spaces.actions.layout))
         if exploration:  # Noise that drowns the scores picks a legal action uniformly.
@@ -80,30 +87,17 @@ class EnvChain(Stateful):
         restarts, played = rng.random((length, chains)) >= self.survival, []
         for time in range(length):
             inputs, masks, idle = self.inputs, self.masks, self.envs.idle
-            actions = spaces.actions.best(
-                scores(inputs) + noise[time], None if masks is self.unmasked else masks
-            )
+            binding = None if masks is self.unmasked else masks
+            actions = spaces.actions.best(scores(inputs) + noise[time], binding)
             seen = self.envs.step(spaces.actions.raw(actions))
             self.inputs, self.masks = spaces.inputs(seen.rows), self._or_unmasked(seen.masks)
             self.elapsed = self.elapsed + 1
-            ended = (
-                seen.terminated | seen.truncated | restarts[time] | (self.elapsed >= self.horizon)
-            )
+            is_cut = restarts[time] | (self.elapsed >= self.horizon)
+            ended = seen.terminated | seen.truncated | is_cut
             if idle is not None:
                 ended[idle] = self.elapsed[idle] = 0
-            played.append(
-                (
-                    inputs,
-                    actions,
-                    self.inputs,
-                    seen.terminated,
-                    ended,
-                    seen.rewards,
-                    masks,
-                    self.masks,
-                    idle,
-                )
-            )
+            step = (inputs, actions, self.inputs, seen.terminated, ended, seen.rewards)
+            played.append(Tick(Transitions(*step, masks, self.masks), idle))
             self._restart(ended)
         return played
 
@@ -129,14 +123,14 @@ class EnvChain(Stateful):
                 self.masks[chosen] = True if masks is None else masks
 
 
-def _fewest_real(played: list[Any]) -> int:
-    return int(len(played) - np.sum([step[-1] for step in played], 0).max())
+def _fewest_real(played: list[Tick]) -> int:
+    return int(len(played) - np.sum([tick.idle for tick in played], 0).max())
 
 
-def _real_steps(played: list[Any], length: int) -> Transitions:
+def _real_steps(played: list[Tick], length: int) -> Transitions:
     """Keep each chain's first `length` steps that were not idle, time major."""
-    *columns, idle = zip(*played, strict=True)
-    rollout = Transitions._make(map(np.concatenate, columns))
+    steps, idle = zip(*played, strict=True)
+    rollout = Transitions.join(*steps)
     if len(played) == length:
         return rollout
     chains, is_idle = len(idle[0]), np.array(idle)
