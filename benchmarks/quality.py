@@ -21,6 +21,7 @@ from tasks import PUBLIC_FILES, Setup, print_header, print_row, public_demos
 import torchgail
 from torchgail.analysis.comparison import Evaluate
 from torchgail.environments import make_env
+from torchgail.finite.outcomes import legal_table
 
 SEEDS = range(5)
 EVALUATION_SEED = 12_345
@@ -82,7 +83,9 @@ def measure(folder: Path | None, overrides: str, teacher: str, seed: int) -> flo
     setup = Setup(*overrides.split(), f"seed={seed}")
     if teacher == "stochastic":
         planned = torchgail.builtin_expert(setup.env).table()
-        expert = (1 - RANDOM_ACTIONS) * planned + RANDOM_ACTIONS / planned.shape[1]
+        legal = legal_table(make_env(setup.env))
+        legal = np.ones_like(planned) if legal is None else legal
+        expert = (1 - RANDOM_ACTIONS) * planned + RANDOM_ACTIONS * legal / legal.sum(1)[:, None]
         return Evaluate(setup.env).measure(setup.trainer(expert).train())["eval/occupancy_tv"]
     expert = drifting_demos(seed) if teacher == "drifting" else outside_expert(setup)
     if " " in teacher:  # Each seed has episodes of its own.
