@@ -124,6 +124,10 @@ class Actions:
             return masks
         return np.asarray(masks[:, self.flags(np.arange(self.width))].all(2))
 
+    def allows(self, mask: Array, raw: Any) -> bool:
+        """Tell whether one mask allows these raw actions."""
+        return bool(mask[self.flags(self.columns(raw))].all())
+
     def only(self, columns: Array) -> Array:
         """Return the masks that allow nothing but these actions."""
         masks = np.zeros((len(columns), sum(self.sizes)), bool)

@@ -12,10 +12,10 @@ import numpy as np
 from torchgail.environments import Env, is_a, time_limit, wrappers
 from torchgail.errors import EnvError, InputError
 from torchgail.spaces import Array, Spaces, env_name, one_line
+from torchgail.vectors import HOLDER
 
 # Where an environment states no limit, its episodes may run this long. Atari's last up to 27,000.
 EPISODE_CAP = 30_000
-_HOLDER = "_torchgail_holder"
 
 
 class Seen(NamedTuple):
@@ -40,7 +40,7 @@ class Stepper:
 
     def reset(self, holder: int = 0, **options: Any) -> tuple[Any, dict[str, Any]]:
         """Start an episode, which belongs to `holder` until the next reset through any stepper."""
-        vars(self.env.unwrapped)[_HOLDER] = holder
+        vars(self.env.unwrapped)[HOLDER] = holder
         try:
             result: Any = self.env.reset(**options)
         except TypeError as error:
@@ -68,7 +68,7 @@ class Stepper:
         return result
 
     def is_held_by(self, holder: int) -> bool:
-        return vars(self.env.unwrapped).get(_HOLDER) == holder
+        return vars(self.env.unwrapped).get(HOLDER) == holder
 
     def _read_mask(self, info: Mapping[str, Any]) -> None:
         given = info.get("action_mask")
@@ -132,6 +132,11 @@ def checked_reward(reward: Any) -> float:
         f"The environment returned the reward {one_line(reward)[:40]}, expected a finite number. "
         "Correct it, or replace such rewards with gymnasium.wrappers.TransformReward."
     )
+
+
+def stacked_rewards(rewards: Sequence[Any] | Array, *, are_read: bool) -> Array:
+    """Imitation gets zeros, so that the true reward cannot leak into it."""
+    return np.array(list(map(checked_reward, rewards))) if are_read else np.zeros(len(rewards))
 
 
 def stacked_masks(masks: Sequence[Array | None], spaces: Spaces) -> Array | None:

@@ -11,6 +11,7 @@ from torchgail.errors import EnvError, InputError
 from torchgail.spaces import Array, Spaces
 
 PENDING_TRIES = 10
+HOLDER = "_torchgail_holder"  # The attribute of an environment that says who began its episode.
 
 
 class Views(NamedTuple):
@@ -53,11 +54,11 @@ class VectorView(gym.Env[Any, Any]):
     @property
     def holder(self) -> int:
         """Who began the episodes under way. The vector keeps it, as it may have many views."""
-        return int(vars(self.vector.unwrapped).get("_torchgail_holder", 0))
+        return int(vars(self.vector.unwrapped).get(HOLDER, 0))
 
     @holder.setter
     def holder(self, holder: int) -> None:
-        vars(self.vector.unwrapped)["_torchgail_holder"] = holder
+        vars(self.vector.unwrapped)[HOLDER] = holder
 
     def reset_copies(self, seed: int | None = None, chosen: Array | None = None) -> Views:
         if chosen is None and self._keeps_pending_resets:

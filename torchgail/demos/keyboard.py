@@ -10,7 +10,7 @@ import numpy as np
 
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.demos.recording import Recorder
-from torchgail.environments import Env
+from torchgail.environments import Env, is_a
 from torchgail.errors import InputError, import_extra
 from torchgail.spaces import Spaces, env_name
 
@@ -33,7 +33,6 @@ _USUAL_KEYS = {
     "MountainCarEnv": _PUSH,
     "TaxiEnv": {"down": 0, "up": 1, "right": 2, "left": 3, "p": 4, "d": 5},
 }
-_TURN_BASED = ("MiniGridEnv",)  # Beside those with a finite space.
 
 Keys = dict[tuple[int, ...], Any]
 
@@ -66,11 +65,9 @@ def play_by_keyboard(
     pygame = _window_library(env)
     from gymnasium.utils.play import play
 
-    kinds = [kind.__name__ for kind in type(env.unwrapped).__mro__]
-    takes_turns = Spaces.of(env).num_states > 0 or not set(kinds).isdisjoint(_TURN_BASED)
-    bindings = _bindings(
-        pygame, env, keys or next(filter(None, map(_USUAL_KEYS.get, kinds)), None), takes_turns
-    )
+    takes_turns = Spaces.of(env).num_states > 0 or is_a(env, "MiniGridEnv")
+    usual = next((named for kind, named in _USUAL_KEYS.items() if is_a(env, kind)), None)
+    bindings = _bindings(pygame, env, keys or usual, takes_turns)
     print(_legend(pygame, bindings), flush=True)
     idle = bindings.pop((), None)
     recorder, kept, has_played = Recorder(env), 0, False

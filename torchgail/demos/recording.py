@@ -62,10 +62,8 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
         return any(self.ends)
 
     def allows(self, action: Any) -> bool:
-        mask, actions = self.stepper.mask, self.spaces.actions
-        if mask is None or not self.is_strict:
-            return True
-        return bool(mask[actions.flags(actions.columns(action))].all())
+        mask = self.stepper.mask
+        return mask is None or not self.is_strict or self.spaces.actions.allows(mask, action)
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         observation, info = self.stepper.reset(**options)

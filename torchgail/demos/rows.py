@@ -63,11 +63,10 @@ def is_one_hot(values: Array, size: int) -> bool:
 
 def are_close(rows: Array, others: Array) -> Array:
     """Tell which rows are equal, but for having been printed with other digits."""
-    if rows.dtype.kind != "f":
-        return np.asarray((rows == others).all(axis=tuple(range(1, rows.ndim))))
-    are_equal = (rows == others).all(axis=tuple(range(1, rows.ndim)))
-    rows, others = rows[~are_equal], others[~are_equal]
-    are_equal[~are_equal] = np.isclose(rows, others, 1e-6, 1e-7).all(tuple(range(1, rows.ndim)))
+    are_equal = (rows == others).all(axes := tuple(range(1, rows.ndim)))
+    if rows.dtype.kind == "f":
+        rest = ~are_equal
+        are_equal[rest] = np.isclose(rows[rest], others[rest], 1e-6, 1e-7).all(axes)
     return np.asarray(are_equal)
 
 

@@ -164,10 +164,11 @@ def _unpad(columns: Columns, steps: Array, lengths: Array | None) -> Array:
             np.where(is_padding, 0, times + 1), firsts := steps.cumsum() - steps
         )
         # Zero is an ordinary state in a table, so there an end flag or NaN must come first.
-        flagged = np.where(columns.flagged() & ~np.roll(columns.flagged(), 1), times + 1, 0)
-        lengths = np.maximum(lengths, np.maximum.reduceat(flagged, firsts))
+        flagged = columns.flagged()
+        up_to_flag = np.where(flagged & ~np.roll(flagged, 1), times + 1, 0)
+        lengths = np.maximum(lengths, np.maximum.reduceat(up_to_flag, firsts))
         last_rows = firsts + lengths.clip(min=1) - 1
-        is_sure = columns.flagged()[last_rows] | np.isnan(1.0 * values[firsts + steps - 1, 0])
+        is_sure = flagged[last_rows] | np.isnan(1.0 * values[firsts + steps - 1, 0])
         lengths = lengths * (is_sure | (values.dtype.kind == "f" and values.shape[1] > 1))
     lengths = np.where(lengths > 0, np.minimum(lengths, steps), steps).astype(int)
     if (lengths < steps).any():

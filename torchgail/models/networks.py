@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from torchgail.actions import MAX_JOINT_ACTIONS
 from torchgail.defaults import usual
 from torchgail.errors import InputError
 from torchgail.options import LAYERS
@@ -176,8 +177,8 @@ def check_outputs(module: nn.Module, spaces: Spaces) -> None:
 def check_table_size(spaces: Spaces, width: int) -> None:
     if not spaces.num_states:
         raise InputError(
-            "A table needs a small, finite observation space, and at most 64 actions in a product. "
-            "Choose policy=mlp and reward=mlp."
+            f"A table needs a small, finite observation space, and at most {MAX_JOINT_ACTIONS} "
+            "actions in a product. Choose policy=mlp and reward=mlp."
         )
     if spaces.num_states * width > MAX_WEIGHTS:
         raise InputError(

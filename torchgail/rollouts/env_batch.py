@@ -68,8 +68,7 @@ class GymnasiumBatch:
             masks[copies] = True if seen.masks is None else seen.masks
             for copy in copies:  # An environment that has strayed may forbid what was done before.
                 if next_action := self.actions[copy][time : time + 1]:
-                    flags = spaces.actions.flags(spaces.actions.columns(next_action))
-                    lost[copy] |= not masks[copy, flags].all()
+                    lost[copy] |= not spaces.actions.allows(masks[copy], next_action)
             if not (copies := [x for x in copies if len(self.actions[x]) > time and not lost[x]]):
                 return np.asarray(lost | (reached != inputs).reshape(self.size, -1).any(1))
             seen = self.pool.step(

@@ -20,7 +20,7 @@ import numpy as np
 from torchgail.environments import Env, EnvSource, opened, wrappers
 from torchgail.errors import EnvError, InputError, TorchgailError
 from torchgail.spaces import Spaces, one_line
-from torchgail.stepping import Seen, Stepper, checked_reward, observed, stacked_masks
+from torchgail.stepping import Seen, Stepper, observed, stacked_masks, stacked_rewards
 
 CLOSING_SECONDS = 5
 
@@ -71,9 +71,7 @@ class SerialPool:
             stacked_masks([self.steppers[copy].mask for copy in copies], self.spaces),
             np.array(terminated, bool),
             np.array(truncated, bool),
-            np.array(list(map(checked_reward, rewards)))
-            if self.reads_rewards
-            else np.zeros(len(copies)),
+            stacked_rewards(rewards, are_read=self.reads_rewards),
         )
 
 

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode
 
 from torchgail.errors import EnvError
 from torchgail.spaces import Array, Spaces
-from torchgail.stepping import EPISODE_CAP, Seen, checked_reward, observed, stacked_masks
+from torchgail.stepping import EPISODE_CAP, Seen, observed, stacked_masks, stacked_rewards
 from torchgail.vectors import VectorView, Views
 
 
@@ -52,11 +52,7 @@ class VectorBatch:
             )
         for index in np.flatnonzero(was_idle):
             reached.observations[index], reached.masks[index] = (x[index] for x in view.current)
-        paid = (
-            np.array(list(map(checked_reward, rewards)))
-            if self.reads_rewards
-            else np.zeros(self.size)
-        )
+        paid = stacked_rewards(rewards, are_read=self.reads_rewards)
         return Seen(
             *self._rows(reached, np.ones(self.size, bool), ended), terminated, truncated, paid
         )
