@@ -74,7 +74,13 @@ def doorkey(seeds: range) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             expert, demos = "expert=untuned_envs:door_key_expert", f"{folder}/demos.npz"
             command("record", expert, "episodes=100", f"seed={seed}", f"out={demos}")
-            command("train", f"demos.path={demos}", f"seed={seed}", f"hydra.run.dir={folder}/run")
+            command(
+                "train",
+                "images=false",
+                f"demos.path={demos}",
+                f"seed={seed}",
+                f"hydra.run.dir={folder}/run",
+            )
             result = json.loads(Path(folder, "run", "result.json").read_text())
         shares.append(result["return_mean"] / result["expert_return"])
         print_row([seed, f"{result['expert_return']:.3f}", f"{result['return_mean']:.3f}"])

@@ -8,6 +8,7 @@ import contextlib
 import json
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -18,7 +19,7 @@ import torch
 from imitation.algorithms.adversarial.gail import GAIL
 from imitation.data.rollout import flatten_trajectories
 from imitation.data.types import Trajectory, Transitions
-from imitation.rewards.reward_nets import BasicRewardNet
+from imitation.rewards.reward_nets import BasicRewardNet, RewardNet
 from imitation.util import logger
 from imitation.util.networks import RunningNorm
 from race import Act, Progress, make_env, race
@@ -93,6 +94,21 @@ def load_demos(path: str, n_actions: int, horizon: int = 0) -> Transitions:
 def train_gail(env_id: str, path: str, seed: int, s: Settings, log_dir: str) -> Progress:
     venv = DummyVecEnv([lambda: training_env(env_id, s.horizon)] * s.n_envs)
     demos = load_demos(path, venv.action_space.n, s.horizon)
+    make_reward = partial(
+        BasicRewardNet, normalize_input_layer=RunningNorm if s.running_norm else None
+    )
+    yield from gail_rounds(venv, demos, make_reward, {}, seed, s, log_dir)
+
+
+def gail_rounds(
+    venv: DummyVecEnv,
+    demos: Transitions,
+    make_reward: Callable[[gym.Space, gym.Space], RewardNet],
+    policy_options: dict,
+    seed: int,
+    s: Settings,
+    log_dir: str,
+) -> Progress:
     ppo = PPO(
         "MlpPolicy",
         venv,
@@ -102,18 +118,16 @@ def train_gail(env_id: str, path: str, seed: int, s: Settings, log_dir: str) -> 
         learning_rate=s.learning_rate,
         gamma=s.gamma,
         ent_coef=s.ent_coef,
+        policy_kwargs=policy_options,
         seed=seed,
         device="cpu",
     )
-    norm = RunningNorm if s.running_norm else None
     trainer = GAIL(
         demonstrations=demos,
         demo_batch_size=min(s.demo_batch_size, len(demos)),
         venv=venv,
         gen_algo=ppo,
-        reward_net=BasicRewardNet(
-            venv.observation_space, venv.action_space, normalize_input_layer=norm
-        ),
+        reward_net=make_reward(venv.observation_space, venv.action_space),
         gen_replay_buffer_capacity=s.replay_capacity,
         n_disc_updates_per_round=s.disc_updates,
         disc_opt_kwargs={"lr": s.disc_learning_rate},

@@ -32,6 +32,23 @@ def mean_return(act: Act, envs: list[gym.Env], seed: int) -> float:
     return total / len(envs)
 
 
+class Lap(NamedTuple):
+    steps_a_second: float
+    env_steps: int
+    mean_return: float
+
+
+def lap(progress: Progress, make: Callable[[], gym.Env], seconds: float, seed: int) -> Lap:
+    """Train for this many CPU seconds, building the learner included, and play 100 episodes."""
+    started = time.process_time()
+    while (spent := time.process_time() - started) < seconds:
+        policy, steps = next(progress)
+    first = 1_000_000 * (seed + 1)
+    return Lap(
+        steps / spent, steps, mean_return(policy(first), [make() for _ in range(100)], first)
+    )
+
+
 def race(progress: Progress, env_id: str, target: float, cap: float, seed: int) -> Result:
     """Train until 20 episodes reach the target and 50 more confirm it, or for `cap` CPU seconds.
 

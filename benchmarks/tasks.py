@@ -43,7 +43,8 @@ def public_demos(
     folder: Path, task: str, env: EnvSource, episodes: int, first: int = 0
 ) -> Demonstrations:
     """Return consecutive episodes of a public file, from episode `first` on."""
-    demos = load_demonstrations(folder / PUBLIC_FILES[task], env, verbose=False)
+    name = PUBLIC_FILES.get(task, f"minatar_{task}.npz")
+    demos = load_demonstrations(folder / name, env, verbose=False)
     return demos[first : first + episodes]
 
 

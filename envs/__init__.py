@@ -1,7 +1,7 @@
-"""Finite environments, batched classic control and scripted experts.
+"""Finite environments, batched classic control, MinAtar's games and scripted experts.
 
-Importing this package registers `torchgail/GridWorld-v0` and `torchgail/Garnet-v0`. It happens on
-every `import torchgail`, so nothing here may load numba, scipy or torch at import time.
+Importing this package registers the ids under `torchgail/`. It happens on every
+`import torchgail`, so nothing here may load numba, scipy or torch at import time.
 """
 
 import gymnasium as gym
@@ -29,3 +29,10 @@ __all__ = [
 # GridWorld's time limit depends on its map, so it truncates episodes itself.
 gym.register("torchgail/GridWorld-v0", entry_point=f"{__name__}:GridWorld")
 gym.register("torchgail/Garnet-v0", entry_point=f"{__name__}:Garnet", max_episode_steps=100)
+for name, game in (("Breakout", "breakout"), ("SpaceInvaders", "space_invaders")):
+    gym.register(
+        f"torchgail/MinAtar{name}-v0",
+        entry_point=f"{__name__}.minatar_games:make_game",
+        max_episode_steps=1000,
+        kwargs={"game": game},
+    )

@@ -9,6 +9,7 @@ from torchgail.demos.recording import record_demonstrations
 from torchgail.errors import DivergenceError, EnvError, InputError, TorchgailError
 from torchgail.models.learned_reward import LearnedReward
 from torchgail.models.policies import (
+    ConvPolicy,
     DirectPolicy,
     NetworkPolicy,
     Policy,
@@ -24,6 +25,7 @@ from torchgail.models.regularizers import (
     VisitWeighted,
 )
 from torchgail.models.rewards import (
+    ConvReward,
     LinearReward,
     NetworkReward,
     Reward,
@@ -58,6 +60,8 @@ __all__ = [
     "Cloning",
     "Combined",
     "Concave",
+    "ConvPolicy",
+    "ConvReward",
     "Critic",
     "Demonstrations",
     "DirectPolicy",

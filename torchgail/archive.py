@@ -12,16 +12,16 @@ import numpy as np
 import torch
 
 from torchgail.errors import InputError
-from torchgail.files import write_atomically
+from torchgail.files import write_arrays
 from torchgail.spaces import one_line
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_BYTES = 8 * 2**30
 # zipfile raises RuntimeError where a damaged flag asks for a password or an unknown compression.
 READ_ERRORS = (zipfile.BadZipFile, RuntimeError, KeyError, ValueError, TypeError, EOFError, OSError)
 
 
-def write_archive(path: Path, kind: str, contents: Any) -> None:
+def write_archive(path: Path, kind: str, contents: Any, *, compress: bool = False) -> None:
     """Write nested dicts, lists and tuples of numbers, strings, arrays and tensors."""
     arrays: dict[str, Any] = {}
 
@@ -52,8 +52,7 @@ def write_archive(path: Path, kind: str, contents: Any) -> None:
 
     header = {"kind": kind, "format_version": FORMAT_VERSION, "contents": encode(contents)}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with write_atomically(path) as file:
-        np.savez(file, **arrays)
+    write_arrays(path, arrays, compress=compress)
 
 
 def read_archive(path: Path, kind: str, device: torch.device | str = "cpu") -> tuple[Any, int]:

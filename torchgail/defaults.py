@@ -9,6 +9,7 @@ from torchgail.errors import InputError
 from torchgail.options import (
     BATCH,
     BELOW_ONE,
+    CHANNELS,
     COUNT,
     FLAG,
     FRACTION,
@@ -31,6 +32,7 @@ from torchgail.options import (
 TRAITS = {
     "finite": "a finite observation space",
     "continuous": "a continuous observation space",
+    "images": "observations with images",
     "model": "a transition model",
     "large_model": "a model of thousands of states",
     "no_model": "training without a transition model",
@@ -89,21 +91,27 @@ class Option:
         return _shown(self.usual) + cases + (f" (only: {' '.join(self.only)})" if self.only else "")
 
 
-REPLAY_BYTES = 2**28
-FULL_REPLAY = Formula(
-    f"1000, or what fits in {REPLAY_BYTES // 2**20} MiB",
-    lambda x: max(1, min(1000, REPLAY_BYTES // (x.settled["sampling.steps"] * x.step_bytes))),
-)
+def _full_replay(mebibytes: int) -> Formula:
+    def iterations(sizes: Sizes) -> int:
+        each: int = sizes.settled["sampling.steps"] * sizes.step_bytes
+        return max(1, min(1000, mebibytes * 2**20 // each))
+
+    return Formula(f"1000, or what fits in {mebibytes} MiB", iterations)
+
+
+def _growing_prior(most: int) -> Formula:
+    return Formula(
+        f"{most} n^2/(n^2 + 1500^2) for n demonstrated steps",
+        lambda x: round(most * x.demonstrated**2 / (x.demonstrated**2 + 1500**2), 6),
+    )
+
+
 FULL_CLONING = Formula(
     "enough for 1,000 batches, and at least 5",
     lambda x: max(5, math.ceil(1000 / math.ceil(x.demonstrated / x.settled["cloning.batch"]))),
 )
 # A start that has memorised a few steps is so sure of itself that the policy step barely moves it.
 BRIEF_CLONING = Formula("the same, but at most 150", lambda x: min(150, FULL_CLONING.value(x)))
-GROWING_PRIOR = Formula(
-    "5 n^2/(n^2 + 1500^2) for n demonstrated steps",
-    lambda x: round(5 * x.demonstrated**2 / (x.demonstrated**2 + 1500**2), 6),
-)
 COPIES = Formula("its num_envs", lambda x: x.copies)
 HALF_NEWTON = Formula("1/(2 mu)", lambda x: 0.5 / x.settled.get("regularizer.mu", 1.0))
 PPG, FWPG, NPG = "algo=ppg", "algo=fwpg", "algo=npg"
@@ -122,24 +130,39 @@ OPTIONS: dict[str, Option] = {
             "true_reward finite": 400,
             "table": 100,
             "finite": 190,
+            "images": 3850,
         },
     ),
     "warm_start": Option(
         FLAG, False, {"paper": False, "ready_policy": False, "continuous demos": True}
     ),
     "prior": Option(
-        NON_NEGATIVE, 0.0, {"paper": 0.0, "unseen_masks": 0.0, "continuous demos": GROWING_PRIOR}
+        NON_NEGATIVE,
+        0.0,
+        {
+            "paper": 0.0,
+            "unseen_masks": 0.0,
+            "images demos": _growing_prior(1),
+            "continuous demos": _growing_prior(5),
+        },
     ),
+    "images": Option(FLAG, False, {"images": True}),
     # The kinds of the parts.
     "policy": Option(
-        one_of("direct", "softmax", "mlp"),
+        one_of("direct", "softmax", "mlp", "cnn"),
         "mlp",
-        {"encoder": "mlp", f"finite {NPG}": "softmax", "finite": "direct"},
+        {"encoder": "mlp", "images": "cnn", f"finite {NPG}": "softmax", "finite": "direct"},
     ),
     "reward": Option(
-        one_of("mlp", "linear", "table", "smooth"),
+        one_of("mlp", "cnn", "linear", "table", "smooth"),
         "mlp",
-        {"theorem": "mlp", "paper finite": "table", "paper": "linear"},
+        {
+            "theorem": "mlp",
+            "paper finite": "table",
+            "paper": "linear",
+            "encoder": "mlp",
+            "images": "cnn",
+        },
     ),
     "regularizer": Option(
         one_of("combined", "l2", "visit", "concave"), "combined", {"paper": "concave"}
@@ -147,8 +170,10 @@ OPTIONS: dict[str, Option] = {
     "q": Option(
         one_of("exact", "estq", "critic"), "critic", {"model paper": "estq", "model": "exact"}
     ),
-    "policy.hidden": Option(LAYERS, (64, 64)),
-    "reward.hidden": Option(LAYERS, (64, 64), {"table_reward": (4,)}),
+    "policy.hidden": Option(LAYERS, (64, 64), {"policy=cnn": (128,)}),
+    "policy.channels": Option(CHANNELS, 16),
+    "reward.hidden": Option(LAYERS, (64, 64), {"table_reward": (4,), "reward=cnn": (128,)}),
+    "reward.channels": Option(CHANNELS, 16),
     "reward.features": Option(BATCH, 64),
     "reward.width": Option(BATCH, 256),
     # The policy step.
@@ -171,13 +196,23 @@ OPTIONS: dict[str, Option] = {
         },
     ),
     "algo.half_life": Option(
-        LIMIT, 200.0, {"paper": math.inf, f"table {FWPG}": 16.0, "table": 20.0, "finite": 100.0}
+        LIMIT,
+        200.0,
+        {
+            "paper": math.inf,
+            f"table {FWPG}": 16.0,
+            "table": 20.0,
+            "finite": 100.0,
+            "images": 1000.0,
+        },
     ),
     "algo.weight_averaging": Option(
-        BELOW_ONE, 0.98, {"paper": 0.0, f"table {PPG}": 0.98, f"table {FWPG}": 0.98, "finite": 0.0}
+        BELOW_ONE,
+        0.98,
+        {"paper": 0.0, f"table {PPG}": 0.98, f"table {FWPG}": 0.98, "finite": 0.0, "images": 0.995},
     ),
-    "algo.fit_steps": Option(COUNT, 4, {"finite": 8}, only="network"),
-    "algo.fit_rate": Option(POSITIVE, 2e-3, {"finite": 1e-2}, only="network"),
+    "algo.fit_steps": Option(COUNT, 4, {"finite": 8, "images": 2}, only="network"),
+    "algo.fit_rate": Option(POSITIVE, 2e-3, {"finite": 1e-2, "images": 1e-3}, only="network"),
     "algo.batch": Option(BATCH, 256, only="network"),
     "algo.averaging": Option(BELOW_ONE, 0.0, {"paper": 0.0, "q=estq": 0.9}, only="table"),
     "algo.entropy": Option(NON_NEGATIVE, 0.0),
@@ -193,7 +228,9 @@ OPTIONS: dict[str, Option] = {
     # The reward step.
     "ascent.objective": Option(or_own(one_of("value", "logistic")), "value"),
     "ascent.optimizer": Option(or_own(one_of("adam", "plain")), "adam", {"paper": "plain"}),
-    "ascent.steps": Option(COUNT, 4, {"theorem": 50, "paper": 8, "table_reward": 2, "finite": 10}),
+    "ascent.steps": Option(
+        COUNT, 4, {"theorem": 50, "paper": 8, "table_reward": 2, "finite": 10, "images": 1}
+    ),
     "ascent.step_size": Option(
         STEP_SIZE,
         4e-4,
@@ -206,7 +243,7 @@ OPTIONS: dict[str, Option] = {
         },
     ),
     "ascent.half_life": Option(
-        LIMIT, 200.0, {"paper": math.inf, "table_reward": 50.0, "finite": 100.0}
+        LIMIT, 200.0, {"paper": math.inf, "table_reward": 50.0, "finite": 100.0, "images": 1000.0}
     ),
     "ascent.region": Option(one_of("ball", "box"), "box", {"theorem": "ball"}),
     "ascent.radius": Option(POSITIVE, 10.0, {"paper": 1.0}),
@@ -225,7 +262,7 @@ OPTIONS: dict[str, Option] = {
         },
     ),
     "regularizer.kappa": Option(
-        NON_NEGATIVE, 1.0, {"ascent.objective=logistic": 0.0, "table_reward": 2.0}
+        NON_NEGATIVE, 1.0, {"ascent.objective=logistic": 0.0, "table_reward": 2.0, "images": 4.0}
     ),
     "regularizer.weighting": Option(
         one_of("expert", "both"), "both", {"model": "expert", "table_reward": "expert"}
@@ -233,44 +270,63 @@ OPTIONS: dict[str, Option] = {
     "regularizer.epsilon": Option(
         POSITIVE, 0.1, {"table_reward": 1e-6}, only="regularizer.weighting=expert"
     ),
-    "regularizer.noise": Option(NON_NEGATIVE, 0.2, only="continuous"),
-    "regularizer.smoothness": Option(NON_NEGATIVE, 1.0, only="continuous"),
+    "regularizer.noise": Option(NON_NEGATIVE, 0.2, {"images": 0.0}, only="continuous"),
+    "regularizer.smoothness": Option(NON_NEGATIVE, 1.0, {"images": 0.0}, only="continuous"),
     # Experience, and Q.
     "sampling.steps": Option(
         at_most(2**24),
         256,
-        {"large_model": 2**18, f"model preset=paper {NPG}": 2**16, "model": 4096, "finite": 512},
+        {
+            "large_model": 2**18,
+            f"model preset=paper {NPG}": 2**16,
+            "model": 4096,
+            "finite": 512,
+            "images": 512,
+        },
     ),
     "sampling.reward_batch": Option(
         at_most(2**24),
         128,
-        {"large_model": 2**18, "model preset=paper": 16384, "model": 4096},
+        {"large_model": 2**18, "model preset=paper": 16384, "model": 4096, "images": 64},
         only="batches",
     ),
     "sampling.gradients": Option(one_of("sampled", "exact"), "sampled"),
     "sampling.chains": Option(
-        at_most(2**14), 16, {"vector": COPIES, "instance": 1, "finite": 8}, only="no_model"
+        at_most(2**14),
+        16,
+        {"vector": COPIES, "instance": 1, "finite": 8, "images": 32},
+        only="no_model",
     ),
     "sampling.workers": Option(at_most(2**10), 1, only="no_model"),
     "sampling.batched": Option(FLAG, True, {"true_reward": False}, only="no_model"),
-    "sampling.memory": Option(COUNT, FULL_REPLAY, {"paper": 1, "finite": 2}, only="no_model"),
+    "sampling.memory": Option(
+        COUNT,
+        _full_replay(256),
+        {"paper": 1, "finite": 2, "images": _full_replay(512)},
+        only="no_model",
+    ),
     "sampling.restarts": Option(FLAG, False, {"paper": True}, only="continuous"),
     "sampling.exploration": Option(FRACTION, 0.2, {"paper": 0.0}, only="continuous"),
     "sampling.random_steps": Option(at_most(2**24), 2048, only="continuous"),
     "q.rollouts": Option(BATCH, 16, {"theorem": 1, "paper": 32}),
-    "q.horizon": Option(HORIZON, 100.0, {"paper": math.inf}, only="continuous"),
+    "q.horizon": Option(HORIZON, 100.0, {"paper": math.inf, "images": 30.0}, only="continuous"),
     "q.trace": Option(FRACTION, 0.9, only="continuous"),
-    "q.replayed": Option(SEGMENTS, 96, {"paper": 0}, only="continuous"),
+    "q.replayed": Option(SEGMENTS, 96, {"paper": 0, "images": 0}, only="continuous"),
+    "q.endings": Option(SEGMENTS, 0, {"paper": 0, "images": 16}, only="continuous"),
     "q.demonstrated": Option(SEGMENTS, 8, {"paper": 0, "true_reward": 0}, only="continuous"),
-    "q.fit_steps": Option(COUNT, 12, only="continuous"),
-    "q.fit_rate": Option(POSITIVE, 3e-3, only="continuous"),
-    "q.half_life": Option(LIMIT, 200.0, only="continuous"),
-    "q.batch": Option(BATCH, 256, only="continuous"),
+    "q.fit_steps": Option(COUNT, 12, {"images": 6}, only="continuous"),
+    "q.fit_rate": Option(POSITIVE, 3e-3, {"images": 1e-3}, only="continuous"),
+    "q.half_life": Option(LIMIT, 200.0, {"images": 1000.0}, only="continuous"),
+    "q.batch": Option(BATCH, 256, {"images": 128}, only="continuous"),
+    "q.huber": Option(POSITIVE, 1.0, {"images": 20.0}, only="continuous"),
     # Cloning: the baseline, the warm start and the prior.
-    "cloning.rate": Option(POSITIVE, 1e-2, only="cloned network"),
+    "cloning.rate": Option(POSITIVE, 1e-2, {"images": 6e-3}, only="cloned network"),
     "cloning.batch": Option(BATCH, 128, only="cloned network"),
     "cloning.epochs": Option(
-        COUNT, FULL_CLONING, {"continuous gail": BRIEF_CLONING}, only="cloned network"
+        COUNT,
+        FULL_CLONING,
+        {"images": FULL_CLONING, "continuous gail": BRIEF_CLONING},
+        only="cloned network",
     ),
     "cloning.held_out": Option(BELOW_ONE, 0.0, only="cloned network"),
 }
@@ -279,6 +335,11 @@ OPTIONS: dict[str, Option] = {
 def usual(key: str) -> Any:
     """Return the default where no trait applies."""
     return OPTIONS[key].usual
+
+
+def for_images(key: str) -> Any:
+    """Return the default of a convolutional policy or reward."""
+    return OPTIONS[key].default(["policy=cnn", "reward=cnn"])
 
 
 def settle(key: str, given: Any, traits: Collection[str], sizes: Sizes | None = None) -> Any:

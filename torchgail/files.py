@@ -1,10 +1,13 @@
 """Writing files so that a reader sees the old contents or the new, never a part."""
 
 import os
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+import numpy as np
 
 from torchgail.errors import TorchgailError
 
@@ -38,3 +41,12 @@ def require_writable(path: Path) -> None:
     folder = next(parent for parent in path.parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise WriteError(f"Cannot write in {folder}. Choose another folder.")
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any], *, compress: bool) -> None:
+    """Write an .npz. NumPy's own compression has no quick level."""
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+    with write_atomically(path) as file, zipfile.ZipFile(file, "w", method, compresslevel=1) as npz:
+        for name, array in arrays.items():
+            with npz.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)

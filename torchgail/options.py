@@ -62,6 +62,7 @@ def at_most(limit: int, least: int = 1) -> Check:
 
 
 BATCH, SEGMENTS = at_most(2**20), at_most(2**16, least=0)
+CHANNELS = at_most(2**10)
 LAYERS = Check(
     "a list of layer widths, such as [64,64]",
     lambda x: isinstance(x, Sequence) and len(x) > 0 and all(map(COUNT.passes, x)),

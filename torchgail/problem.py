@@ -8,14 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torchgail.devices import as_inputs, as_tensor
+from torchgail.frames import FrameStore
 from torchgail.spaces import Array, Spaces
 from torchgail.state import Stateful
-
-
-def as_inputs(inputs: Array, device: torch.device) -> Tensor:
-    """Move inputs to `device`. Float64 waits for its module on the CPU, since MPS has none."""
-    tensor = torch.from_numpy(inputs)
-    return tensor if tensor.dtype is torch.float64 else tensor.to(device)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +22,7 @@ class Problem:
         rng: The one random stream of training.
         spread: On a continuous space, each input's standard deviation under the expert and random
             play together.
+        frames: Holds the observations, if they have images. Steps then have keys for inputs.
     """
 
     spaces: Spaces
@@ -33,14 +30,20 @@ class Problem:
     device: torch.device
     rng: np.random.Generator
     spread: Array | None = None
+    frames: FrameStore | None = None
 
     def tensor(self, array: Array) -> Tensor:
         """Move an array to the device, with floats in the networks' precision."""
         dtype = torch.get_default_dtype() if array.dtype.kind == "f" else None
-        return torch.from_numpy(array).to(self.device, dtype)
+        return as_tensor(array, self.device, dtype)
 
-    def inputs(self, inputs: Array) -> Tensor:
-        return as_inputs(inputs, self.device)
+    def kept(self, rows: Array) -> Array:
+        """Encode observations for as long as training lasts."""
+        return self.frames.add_rows(rows) if self.frames else self.spaces.inputs(rows)
+
+    def inputs(self, kept: Array) -> Tensor:
+        """Turn what `kept` or the replay gave into what modules take."""
+        return self.frames.fetch(kept) if self.frames else as_inputs(kept, self.device)
 
 
 @dataclass(kw_only=True, eq=False)

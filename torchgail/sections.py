@@ -114,21 +114,25 @@ class Critic:
         horizon: Q is discounted by min(γ, 1 − 1/horizon), which trades bias for variance.
         trace: The λ of the λ-returns.
         replayed: How many segments of 16 steps from the replay join an iteration's new steps.
+        endings: How many more that lead to a termination, with weights that undo the bias.
         demonstrated: How many of the expert's join them.
         fit_steps: The Adam steps on those in each iteration.
         fit_rate: Their first learning rate.
         half_life: Iteration t uses fit_rate/(1 + t/half_life).
         batch: The steps in each Adam step.
+        huber: The error past which the loss grows only linearly.
     """
 
     horizon: float = AUTO
     trace: float = AUTO
     replayed: int = AUTO
+    endings: int = AUTO
     demonstrated: int = AUTO
     fit_steps: int = AUTO
     fit_rate: float = AUTO
     half_life: float = AUTO
     batch: int = AUTO
+    huber: float = AUTO
 
 
 @dataclass(frozen=True, kw_only=True)

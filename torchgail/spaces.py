@@ -73,7 +73,8 @@ class Spaces:
     """An environment's observation layout and its actions.
 
     Attributes:
-        as_features: No table can serve, since a state's legal actions vary.
+        as_features: Take observations as plain numbers: not as images, nor as the states of a
+            table, which cannot serve where a state's legal actions vary.
     """
 
     leaves: tuple[Leaf, ...]

@@ -22,6 +22,7 @@ class Steps(NamedTuple):
         next_observations: Where each step led; None for counts.
         weights: The mass of each action, shape [n, k].
         end_weights: The mass of the absorbing state that the row's termination led to, shape [n].
+        num_endings: How many rows have such mass. In a sample they are the last ones.
     """
 
     observations: Tensor
@@ -29,6 +30,7 @@ class Steps(NamedTuple):
     next_observations: Tensor | None
     weights: Tensor
     end_weights: Tensor
+    num_endings: int
 
 
 class Tally:
@@ -42,9 +44,8 @@ class Tally:
     def __call__(self, mass: Array) -> Steps:
         """`mass` has an entry for each pair, s·A + a, and then one for each state's endings."""
         weights, pairs = self.problem.tensor(mass), self.actions.numel()
-        return Steps(
-            self.states, self.actions, None, weights[:pairs].view_as(self.actions), weights[pairs:]
-        )
+        masses = weights[:pairs].view_as(self.actions), weights[pairs:]
+        return Steps(self.states, self.actions, None, *masses, int(np.count_nonzero(mass[pairs:])))
 
 
 class ActionValues(NamedTuple):
@@ -74,6 +75,10 @@ class ActionValues(NamedTuple):
         probs = self.log_probs.exp()
         parts = probs.shape[1] if probs.dim() > 2 else 1
         return self.weights.view(-1, *[1] * (probs.dim() - 1)) / parts * probs
+
+    def first(self, rows: int) -> "ActionValues":
+        columns: Any = (None if column is None else column[:rows] for column in self)
+        return ActionValues(*columns)
 
     def within(self, legal: Tensor | None) -> "ActionValues":
         """Give an illegal action the worst Q of its state, so that no rule moves towards it."""

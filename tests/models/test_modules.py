@@ -10,7 +10,7 @@ from gymnasium import spaces
 from tests.parts import SpaceEnv, own_network, randomized, weights_of
 from tests.truth import assert_mean_is
 from torchgail import InputError, NetworkReward, Spaces, TableReward
-from torchgail.models.networks import Moments, Standardize
+from torchgail.models.encoders import Moments, Standardize
 from torchgail.models.optimizer import Adam
 from torchgail.models.policies import POLICIES
 from torchgail.models.rewards import REWARDS
@@ -19,12 +19,12 @@ FINITE = Spaces.of(SpaceEnv(spaces.Discrete(4, start=10)))
 BOX = Spaces.of(SpaceEnv(spaces.Box(-1, 1, (4,))))
 
 
-@pytest.mark.parametrize("kind", POLICIES)
+@pytest.mark.parametrize("kind", sorted(POLICIES.keys() - {"cnn"}))
 def test_a_policy_starts_uniform(kind):
     np.testing.assert_allclose(POLICIES[kind](FINITE).table(), 1 / 3)
 
 
-@pytest.mark.parametrize("kind", REWARDS)
+@pytest.mark.parametrize("kind", sorted(REWARDS.keys() - {"cnn"}))
 def test_a_reward_starts_at_zero(kind):
     assert REWARDS[kind](FINITE).table().tolist() == [0] * 13
 

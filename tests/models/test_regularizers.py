@@ -30,7 +30,7 @@ def test_the_penalty_is_the_mean_squared_slope_in_those_units(smoothness):
     reward = NetworkReward(PROBLEM.spaces, network=torch.nn.Linear(2, 3))
     change = np.array([[100, 0], [0, 0.1], [200, 0.1]])
     reward.network.network.weight.data += torch.tensor(change, dtype=torch.float32)
-    steps = Steps(torch.zeros(4, 2), None, None, None, None)
+    steps = Steps(torch.zeros(4, 2), None, None, None, None, 0)
     point = RewardPoint(*[torch.zeros(1)] * 4, reward, steps, steps)
     regularizer = combined(noise=0, smoothness=smoothness)
     slopes = ((change * SPREAD) ** 2).sum(1)

@@ -15,7 +15,11 @@ LAKE, CARTPOLE = (Spaces.of(gym.make(name)) for name in ("FrozenLake-v1", "CartP
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
-        *[(kind, {}) for kind in (*POLICIES.values(), *REWARDS.values())],
+        *[
+            (kind, {})
+            for kind in (*POLICIES.values(), *REWARDS.values())
+            if "Conv" not in kind.__name__
+        ],
         (POLICIES["mlp"], {"hidden": (5, 4, 3)}),
         (POLICIES["mlp"], {"hidden": [np.int64(5)]}),
         (REWARDS["mlp"], {"hidden": (5, 4)}),

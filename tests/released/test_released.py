@@ -11,7 +11,15 @@ import pytest
 import yaml
 
 from tests.parts import builtin_demos, tiny_trainer
-from torchgail import NetworkPolicy, NetworkReward, load_demonstrations, load_policy, load_reward
+from tests.pictures import Spot
+from torchgail import (
+    InputError,
+    NetworkPolicy,
+    NetworkReward,
+    load_demonstrations,
+    load_policy,
+    load_reward,
+)
 
 FOLDER = Path(__file__).parent
 EXPECTED = {
@@ -93,6 +101,17 @@ def test_training_goes_on_in_python_from_a_checkpoint_of_version_1(env_id, optio
     assert found == pytest.approx(json.loads((folder / "outputs.json").read_text()), abs=1e-6)
     assert outputs(folder, observation)[:-1] == pytest.approx(found)
     assert trainer.step().iteration == 4
+
+
+def test_a_checkpoint_of_flattened_images_says_how_it_opens_in_python():
+    demos, run = load_demonstrations(FOLDER / "3/spot.npz", Spot), FOLDER / "3/images"
+    options = {"policy": {"hidden": [4]}, "reward": {"hidden": [4]}, "gamma": None}
+    with pytest.raises(InputError, match="with images=False"):
+        tiny_trainer(Spot, demos, **options).load_checkpoint(run / "checkpoint.pt")
+    trainer, expected = tiny_trainer(Spot, demos, images=False, **options), EXPECTED["3/images"]
+    trainer.load_checkpoint(run / "checkpoint.pt")
+    probs = trainer.train(3).policy.probs([expected["observation"]])[0]
+    assert probs == pytest.approx(expected["outputs_at_iteration_6"][:3], abs=1e-3)
 
 
 def test_a_run_of_version_1_that_never_began_keeps_what_was_asked_for(shell):

@@ -198,3 +198,15 @@ def test_the_replay_holds_its_latest_steps_and_never_joins_two_times(rollouts):
     assert set(kept[-12:]) <= set(steps.inputs[: 2 * SEGMENT, 0])
     goes_on = np.flatnonzero(~steps.ended)
     np.testing.assert_array_equal(steps.inputs[goes_on + 1], steps.next_inputs[goes_on])
+
+
+def test_replaying_endings_shows_them_often_and_its_weights_undo_the_bias():
+    sampling = Sampling(steps=400, chains=2, memory=1, restarts=False)
+    replay, steps = Replay(problem_of(CAR, 0.99), sampling), numbered(0, 400)
+    ends = np.isin(np.arange(400), [3, 200, 204])
+    replay.add(steps._replace(terminated=ends, ended=ends))
+    segments = replay.segments(50_000, endings=50_000)
+    weights = replay.importance(segments, 50_000)
+    assert segments.terminated.mean() > 4 * ends.mean()
+    for drawn, true in [(segments.terminated, ends), (segments.inputs[:, 0], steps.inputs)]:
+        assert np.average(drawn, weights=weights) == pytest.approx(true.mean(), rel=0.03)

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 import torchgail
-from tests.parts import TRAINERS
+from tests.parts import TRAINERS, tiny_trainer
+from tests.pictures import LAYOUTS, shown_demos
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -28,3 +29,15 @@ def test_a_gpu_run_resumes_and_learns_and_its_policy_loads_on_the_cpu(env_id, al
     )
     target = {"FrozenLake-v1": 0.4, "CartPole-v1": 300}[env_id]
     assert torchgail.evaluate(loaded, env_id, episodes=10).mean > target
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_images_stay_on_the_gpu_through_a_checkpoint(layout, tmp_path):
+    make, cloning = LAYOUTS[layout], torchgail.Cloning(epochs=60, batch=50)
+    first, second = (
+        tiny_trainer(make, shown_demos(make), cloning=cloning, device="cuda") for _ in "ab"
+    )
+    first.train(1).save_checkpoint(tmp_path / "checkpoint.pt")
+    second.load_checkpoint(tmp_path / "checkpoint.pt")
+    assert all(part.pool.rows.is_cuda for part in second.problem.frames.parts)
+    assert torchgail.evaluate(second.train(1).policy, make, episodes=5).mean > 8

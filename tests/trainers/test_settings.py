@@ -3,7 +3,7 @@
 import inspect
 import math
 import pydoc
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import gymnasium as gym
 import numpy as np
@@ -12,7 +12,7 @@ import pytest
 import torchgail
 from tests.parts import TRAINERS, SpaceEnv, builtin_demos
 from torchgail import options
-from torchgail.defaults import OPTIONS, REPLAY_BYTES, TRAITS, Option
+from torchgail.defaults import OPTIONS, TRAITS, Option
 from torchgail.trainers.settings import Settings, Task, resolve
 
 POLE = torchgail.Spaces.of(gym.make("CartPole-v1"))
@@ -64,7 +64,9 @@ def test_defaults_have_no_cliff_in_the_amount_of_data():
 def test_the_default_replay_is_bounded_however_large_an_observation_is():
     image = torchgail.Spaces.of(SpaceEnv(gym.spaces.Box(0, 255, (84, 84, 3), np.uint8)))
     sampling = resolved(spaces=image).sampling
-    assert REPLAY_BYTES / 2 < sampling.memory * sampling.steps * 2 * 84 * 84 * 3 <= REPLAY_BYTES
+    assert 2**28 < sampling.memory * sampling.steps * 84 * 84 * 3 <= 2**29
+    sampling = resolved(spaces=replace(image, as_features=True)).sampling
+    assert 2**27 < sampling.memory * sampling.steps * 2 * 84 * 84 * 3 <= 2**28
 
 
 @pytest.mark.parametrize("algo", TRAINERS)

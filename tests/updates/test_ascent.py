@@ -166,9 +166,8 @@ def test_continuous_batches_keep_each_sides_weights_on_its_own_steps_and_endings
     reward = randomized(NetworkReward(Spaces.of(SpaceEnv(spaces.Box(-9, 9, (1,))))))
 
     def one_step(seen, action, reached, weight, end_weight):
-        return Steps(
-            *map(torch.tensor, ([[seen]], [[action]], [[reached]], [[weight]], [end_weight]))
-        )
+        columns = [[seen]], [[action]], [[reached]], [[weight]], [end_weight]
+        return Steps(*map(torch.tensor, columns), num_endings=int(end_weight > 0))
 
     batches = one_step(7.0, 1, 3.0, 1.0, 0.0), one_step(8.0, 2, 4.0, 0.25, 0.75)
     values, expert, learner = scored(reward, L2(), *batches)
@@ -186,7 +185,7 @@ def test_the_reward_is_trained_on_the_inputs_that_the_regulariser_perturbed():
 
     reward = randomized(NetworkReward(Spaces.of(SpaceEnv(spaces.Box(-9, 9, (1,))))))
     place, one = torch.zeros(1, 1), torch.ones(1, 1)
-    here, there = (Steps(x, one.long(), x, one, one[0]) for x in (place, place + 1))
+    here, there = (Steps(x, one.long(), x, one, one[0], 1) for x in (place, place + 1))
     assert torch.equal(
         scored(reward, Shifting(), here, here)[0], scored(reward, L2(), there, there)[0]
     )

@@ -19,7 +19,7 @@ WRAPPERS = Check(
     ),
 )
 
-TRAINER_KEYS = ("seed", "gamma", "iterations", "warm_start", "prior", "preset", "device")
+TRAINER_KEYS = ("seed", "gamma", "iterations", "warm_start", "prior", "images", "preset", "device")
 # Their keys are checked against the signature of the class that takes them.
 CLASS_SECTIONS = (
     "algo",

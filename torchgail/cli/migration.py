@@ -39,6 +39,8 @@ def upgraded_config(config: Config, env: Env) -> Config:
         config = _from_version_1(config, is_finite=Spaces.of(env).num_states > 0)
     if version < 3 and config["demos"].get("path") and not _passes_check(config, env):
         config = config | {"demos": config["demos"] | {"check": False}}
+    if version < 4:  # Images were lists of numbers.
+        config = config | {"images": False}
     return config | {"origin": config["origin"] | {"format_version": FORMAT_VERSION}}
 
 

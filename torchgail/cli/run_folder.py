@@ -16,7 +16,7 @@ from torchgail.errors import InputError
 from torchgail.files import write_atomically
 from torchgail.spaces import one_line
 
-FORMAT_VERSION = 3  # Of config.yaml.
+FORMAT_VERSION = 4  # Of config.yaml.
 
 
 class RunFolder:

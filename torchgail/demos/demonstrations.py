@@ -10,10 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from torchgail.errors import InputError
-from torchgail.files import write_atomically
+from torchgail.files import write_arrays
 from torchgail.spaces import Array
 
 FORMAT_VERSION = 1
+LARGE_OBSERVATION = 256  # Bytes. These are mostly images, which compress well.
 
 ROW_FIELDS = (
     "observations",
@@ -209,8 +210,9 @@ class Demonstrations:
                 f"Cannot save {path}: `{pickled[0]}` holds Python objects, expected numbers. "
                 "Pass the demonstrations through load_demonstrations first."
             )
-        with write_atomically(Path(path).expanduser()) as file:
-            np.savez(file, format_version=FORMAT_VERSION, **arrays)
+        arrays = {"format_version": np.array(FORMAT_VERSION)} | arrays
+        is_large = self.observations[:1].nbytes >= LARGE_OBSERVATION
+        write_arrays(Path(path).expanduser(), arrays, compress=is_large)
 
     def summary(self) -> str:
         """Describe the set in one line."""

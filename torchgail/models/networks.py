@@ -1,10 +1,9 @@
-"""The encoder and the multilayer perceptron that policies, rewards and critics share."""
+"""The multilayer perceptron that policies, rewards and critics share."""
 
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -12,72 +11,15 @@ from torch import Tensor, nn
 
 from torchgail.actions import MAX_JOINT_ACTIONS
 from torchgail.defaults import usual
+from torchgail.devices import as_inputs
 from torchgail.errors import InputError
+from torchgail.models.encoders import ImageEncoder, Standardize
 from torchgail.options import LAYERS
-from torchgail.problem import as_inputs
-from torchgail.spaces import Array, Spaces
+from torchgail.spaces import Spaces
 
 INITIAL_GAIN = 1.4  # Over torch's default, which shrinks the signal in each ReLU layer.
 MAX_WEIGHTS = 50_000_000
-
-
-class Moments(NamedTuple):
-    """The mean and standard deviation of each input, in float64."""
-
-    mean: Array
-    spread: Array
-
-    @classmethod
-    def of(cls, *samples: Array) -> Self:
-        """Weigh the samples alike, whatever their sizes."""
-        means = np.array([sample.mean(0, np.float64) for sample in samples])
-        variances = [sample.var(0, np.float64) for sample in samples]
-        mean, spread = means.mean(0), np.sqrt(np.mean(variances, 0) + means.var(0))
-        # A constant, up to rounding, has no scale of its own.
-        rounding = 4 * np.finfo(np.result_type(np.float32, samples[0])).eps * np.abs(mean)
-        varies = np.ptp([f(x, 0) for x in samples for f in (np.min, np.max)], 0) > rounding
-        return cls(mean, np.where(varies, spread, np.maximum(np.abs(mean), 1)))
-
-
-class Standardize(nn.Module):
-    """Flatten inputs, and give two features for each: its z-score and a soft sign.
-
-    The sign resolves values near zero, where a controller's finest decisions tend to lie.
-    """
-
-    SIGN_WIDTH = 0.05  # In standard deviations.
-    LIMIT = 10.0
-    centre: Tensor
-    scale: Tensor
-    shift: Tensor
-
-    def __init__(self, features: int) -> None:
-        super().__init__()
-        self.register_buffer("scale", torch.ones(features))
-        self.register_buffer("shift", torch.zeros(features))
-        self.register_buffer("centre", torch.zeros(features))
-
-    @property
-    def is_fitted(self) -> bool:
-        return bool(self.centre.any() or self.shift.any() or (self.scale != 1).any())
-
-    def fit(self, moments: Moments) -> None:
-        mean, spread = map(np.ravel, moments)
-        centre = mean.astype(np.float32)  # `shift` takes what this rounds away.
-        self.centre.copy_(torch.from_numpy(centre))
-        self.scale.copy_(torch.from_numpy(1 / spread))
-        self.shift.copy_(torch.from_numpy((centre - mean) / spread))
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        centre, scale = self.centre, self.scale
-        flat = inputs if inputs.dim() == 2 else inputs.reshape(len(inputs), -1)
-        if flat.dtype is torch.float64:  # An offset must go before the precision does.
-            centred = (flat - centre.to(flat.device)).to(scale) * scale
-        else:
-            centred = (flat - centre) * scale
-        score = (centred + self.shift).clamp_(-self.LIMIT, self.LIMIT)
-        scaled = centred.addcmul(centre, scale)
-        return torch.cat([score, scaled / scaled.abs().add_(self.SIGN_WIDTH)], 1)
+CACHED_NUMBERS = 2**17  # The inputs of one pass through convolutions that a CPU's cache can follow.
 
 
 class MLP(nn.Module):
@@ -110,6 +52,12 @@ class MLP(nn.Module):
         self.normalize = normalize
 
     def forward(self, inputs: Tensor) -> Tensor:
+        if isinstance(self.encoder, ImageEncoder) and inputs.is_cpu and not torch.is_grad_enabled():
+            rows = max(CACHED_NUMBERS // self.encoder.num_inputs, 16)
+            return torch.cat([self._outputs(part) for part in inputs.split(rows)])
+        return self._outputs(inputs)
+
+    def _outputs(self, inputs: Tensor) -> Tensor:
         features = feed(self.encoder, inputs)
         for layer in self.layers:
             features = layer.forward(features)
@@ -119,9 +67,31 @@ class MLP(nn.Module):
         return self.head.forward(features)
 
 
+class Duelling(nn.Module):
+    """Adds a term for the state to those of its actions, so that every step trains that one.
+
+    Args:
+        body: Its layers are copied, under a new head of zeros.
+        extras: Further outputs, which `extra` gives.
+    """
+
+    def __init__(self, body: MLP, extras: int = 0) -> None:
+        super().__init__()
+        self.body, self.actions = copy.deepcopy(body), body.head.out_features
+        self.body.head = zero_linear(body.head.in_features, self.actions + 1 + extras)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs = self.body.forward(inputs)
+        leads = outputs[:, : self.actions]
+        return outputs[:, self.actions, None] + leads - leads.mean(1, keepdim=True)
+
+    def extra(self, inputs: Tensor) -> Tensor:
+        return self.body.forward(inputs)[:, self.actions + 1 :]
+
+
 def feed(module: nn.Module, inputs: Tensor) -> Tensor:
     """Call a module. A user's own gets state numbers, or floats of its own precision."""
-    if not (isinstance(module, MLP | Standardize) or inputs.dtype is torch.int64):
+    if not (isinstance(module, MLP | Standardize | ImageEncoder) or inputs.dtype is torch.int64):
         inputs = inputs.to(next(module.parameters(), torch.empty(0)))
     outputs: Tensor = module(inputs)
     return outputs
@@ -198,13 +168,6 @@ def check_layers(widths: Sequence[int]) -> None:
 
 def device_of(module: nn.Module) -> torch.device:
     return next((weight.device for weight in module.parameters()), torch.device("cpu"))
-
-
-def fit_input_scale(module: nn.Module, moments: Moments | None) -> None:
-    """Scale the inputs, unless the module was scaled before and may have learned with that."""
-    for part in module.modules():
-        if isinstance(part, Standardize) and moments is not None and not part.is_fitted:
-            part.fit(moments)
 
 
 @contextmanager

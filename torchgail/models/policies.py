@@ -1,4 +1,4 @@
-"""Policies: two tables and a network."""
+"""Policies: two tables and two networks."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,7 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from torchgail.defaults import usual
+from torchgail.defaults import for_images, usual
+from torchgail.devices import as_tensor
+from torchgail.models.encoders import ImageEncoder
 from torchgail.models.networks import MLP, check_outputs, check_table_size, device_of, feed
 from torchgail.models.saving import SavedModule
 from torchgail.spaces import Array, Spaces
@@ -123,7 +125,7 @@ class Policy(SavedModule):
         space = self.spaces.actions
         scores: Tensor = space.grouped(self.logits(inputs))
         if legal is None and space.is_factored:
-            legal = torch.from_numpy(space.is_real).to(scores.device)
+            legal = as_tensor(space.is_real, scores.device)
         legal = self.known_legal(inputs) if legal is None else legal
         return scores if legal is None else scores.where(legal, ILLEGAL)
 
@@ -192,10 +194,32 @@ class NetworkPolicy(Policy):
         return feed(self.network, inputs)
 
 
+class ConvPolicy(Policy):
+    """π(·|s) = softmax(MLP(convolutions(s))), for observations with images.
+
+    Args:
+        channels: The filters of the first convolution. Later ones have twice as many.
+    """
+
+    def __init__(
+        self,
+        spaces: Spaces,
+        *,
+        hidden: Sequence[int] = for_images("policy.hidden"),
+        channels: int = usual("policy.channels"),
+    ) -> None:
+        super().__init__(spaces, hidden=hidden, channels=channels)
+        self.network = MLP(spaces, hidden, ImageEncoder(spaces, channels), normalize=True)
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        return self.network.forward(inputs)
+
+
 POLICIES: dict[str, type[Policy]] = {
     "direct": DirectPolicy,
     "softmax": SoftmaxPolicy,
     "mlp": NetworkPolicy,
+    "cnn": ConvPolicy,
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torchgail.devices import as_tensor, take
 from torchgail.models.rewards import Reward
 from torchgail.problem import Part
 from torchgail.sections import AUTO, list_defaults
@@ -147,13 +148,15 @@ class Combined(VisitWeighted, L2):
 
     def _jitter(self, inputs: Tensor, size: float) -> Tensor:
         noise = self.problem.rng.standard_normal(inputs.shape, np.float32) * self.spread
-        return inputs.add(torch.from_numpy(noise).to(inputs.device), alpha=size)
+        return inputs.add(as_tensor(noise, inputs.device), alpha=size)
 
     def _roughness(self, point: RewardPoint) -> Tensor:
         expert, learner = (x.observations for x in (point.expert_steps, point.learner_steps))
         rng, shape = self.problem.rng, (self.PAIRS, *[1] * (expert.dim() - 1))
-        expert, learner = (x[rng.integers(len(x), size=self.PAIRS)] for x in (expert, learner))
-        share = torch.from_numpy(rng.random(shape, np.float32)).to(expert.device)
+        expert, learner = (
+            take(x, rng.integers(len(x), size=self.PAIRS)) for x in (expert, learner)
+        )
+        share = as_tensor(rng.random(shape, np.float32), expert.device)
         between = self.perturb(share * expert + (1 - share) * learner)
         here, near = point.reward(torch.cat([between, self._jitter(between, self.PROBE)])).chunk(2)
         weight = self.smoothness / (self.PROBE**2 * (1 - self.problem.gamma))

@@ -1,4 +1,4 @@
-"""Rewards r_α: a network, a linear function of features, and a table. Each starts at zero."""
+"""Rewards r_α: networks, a linear function of features, and a table. Each starts at zero."""
 
 import copy
 import inspect
@@ -11,10 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from torchgail.defaults import settle, usual
+from torchgail.defaults import for_images, settle, usual
 from torchgail.errors import InputError
+from torchgail.models.encoders import ImageEncoder
 from torchgail.models.networks import (
     MLP,
+    Duelling,
     check_layers,
     check_outputs,
     check_table_size,
@@ -169,6 +171,26 @@ class NetworkReward(Reward):
         return score if self.ranking is None else score + self.ranking.forward(last_inputs)[:, 0]
 
 
+class ConvReward(Reward):
+    """`ConvPolicy`'s kind of network. One set of features scores states, actions and endings."""
+
+    def __init__(
+        self,
+        spaces: Spaces,
+        *,
+        hidden: Sequence[int] = for_images("reward.hidden"),
+        channels: int = usual("reward.channels"),
+    ) -> None:
+        super().__init__(spaces, hidden=hidden, channels=channels)
+        self.network = Duelling(MLP(spaces, hidden, ImageEncoder(spaces, channels)), extras=1)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.network.forward(inputs)
+
+    def ending_score(self, last_inputs: Tensor) -> Tensor:
+        return super().ending_score(last_inputs) + self.network.extra(last_inputs)[:, 0]
+
+
 class SmoothReward(Reward):
     """A `SmoothNetwork` of `width` units, for which the `Concave` regulariser is a guarantee."""
 
@@ -270,7 +292,7 @@ class TrueReward(Reward):
         return self.absorbing.new_zeros(len(inputs), self.spaces.num_actions)
 
     def observe(self, true_rewards: Array) -> None:
-        self.sums += torch.from_numpy((true_rewards[:, None] ** np.arange(3)).sum(0))
+        self.sums += torch.from_numpy((true_rewards[:, None] ** np.arange(3)).sum(0)).to(self.sums)
         self.absorbing.data.fill_(self.paid(np.zeros(1)).item())
 
     def paid(self, true_rewards: Array) -> Array:
@@ -281,6 +303,7 @@ class TrueReward(Reward):
 
 REWARDS: dict[str, type[Reward]] = {
     "mlp": NetworkReward,
+    "cnn": ConvReward,
     "linear": LinearReward,
     "table": TableReward,
     "smooth": SmoothReward,

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from torchgail.archive import read_archive, write_archive
+from torchgail.devices import as_inputs
 from torchgail.errors import DivergenceError, InputError
 from torchgail.models.networks import device_of, seeded_torch
 from torchgail.models.optimizer import lay_out
-from torchgail.problem import as_inputs
 from torchgail.spaces import Array, Spaces, one_line
 
 

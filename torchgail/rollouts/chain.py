@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from torchgail.devices import as_inputs
 from torchgail.errors import EnvError
 from torchgail.models.networks import device_of
 from torchgail.models.policies import Policy
-from torchgail.problem import Problem, as_inputs
+from torchgail.problem import Problem
 from torchgail.rollouts.env_batch import EnvBatch
 from torchgail.rollouts.transitions import Transitions
 from torchgail.spaces import Array

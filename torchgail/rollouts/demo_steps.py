@@ -13,7 +13,7 @@ from torchgail.rollouts.transitions import (
     has_restarts,
 )
 from torchgail.sections import Sampling
-from torchgail.spaces import Array, Spaces
+from torchgail.spaces import Array
 from torchgail.state import Stateful
 from torchgail.steps import Steps, Tally
 
@@ -31,7 +31,7 @@ class DemoSteps(Stateful):
     def __init__(self, problem: Problem, demos: Demonstrations, sampling: Sampling) -> None:
         self.problem, self.size = problem, sampling.reward_batch
         self.has_masks = demos.action_masks is not None
-        self.steps, self.known = _transitions(demos, problem.spaces)
+        self.steps, self.known = _transitions(demos, problem)
         weights, end_weights = _weights(demos, sampling, problem.gamma)
         self.cumulative, self.end_cumulative = np.cumsum(weights), np.cumsum(end_weights)
         self.end_share = float(self.end_cumulative[-1])
@@ -81,12 +81,13 @@ def _weights(demos: Demonstrations, sampling: Sampling, gamma: float) -> tuple[A
     return weights, end_weights
 
 
-def _transitions(demos: Demonstrations, spaces: Spaces) -> tuple[Transitions, Transitions]:
+def _transitions(demos: Demonstrations, problem: Problem) -> tuple[Transitions, Transitions]:
     """Return every row, and those whose outcome is known.
 
     A final observation that was not recorded is taken to be the one before it.
     """
-    inputs, terminated = spaces.inputs(demos.observations), demos.terminations
+    spaces = problem.spaces
+    inputs, terminated = problem.kept(demos.observations), demos.terminations
     follows = np.full(len(demos), demos.has_boundaries)
     is_final = terminated.copy()
     if demos.times is not None:
@@ -96,7 +97,7 @@ def _transitions(demos: Demonstrations, spaces: Spaces) -> tuple[Transitions, Tr
     if demos.next_observations is None:
         next_inputs, is_known = inputs[np.arange(len(demos)) + follows], follows | is_final
     else:
-        next_inputs, is_known = spaces.inputs(demos.next_observations), np.ones(len(demos), bool)
+        next_inputs, is_known = problem.kept(demos.next_observations), np.ones(len(demos), bool)
         follows[:-1] &= are_close(demos.next_observations[:-1], demos.observations[1:])
     ended = ~(follows & np.roll(is_known, -1))
     actions, rewards = spaces.actions.columns(demos.actions), np.zeros(len(demos))

@@ -5,8 +5,9 @@ import math
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import smooth_l1_loss
+from torch.nn.functional import huber_loss
 
+from torchgail.devices import take
 from torchgail.models.networks import training
 from torchgail.models.optimizer import Adam, decayed
 from torchgail.models.policies import Policy
@@ -49,18 +50,24 @@ class NetworkCritic(Stateful):
     def __init__(
         self, problem: Problem, options: Critic, network: nn.Module, demos: DemoSteps | None
     ) -> None:
-        self.problem, self.options, self.network, self.demos = problem, options, network, demos
+        self.problem, self.options, self.demos = problem, options, demos
         self.gamma = min(problem.gamma, 1 - 1 / options.horizon)
         self.scale = 1 / math.sqrt(1 - self.gamma)  # Between C's size and that of its differences.
-        self.optimizer, self.fits = Adam(network), 0
+        self.start_from(network)
+
+    def start_from(self, network: nn.Module) -> None:
+        self.network = network.to(self.problem.device).eval()
+        self.optimizer, self.fits = Adam(self.network), 0
 
     def estimate(
         self, replay: Replay, policy: Policy, reward: Reward, entropy: float
     ) -> ActionValues:
-        steps = replay.segments(self.options.replayed)
+        steps = replay.segments(self.options.replayed, self.options.endings)
+        importance = replay.importance(steps, self.options.endings)
         if self.demos:
             shown = self.demos.segments(self.options.demonstrated, is_masked=not steps.masks.all())
             steps = Transitions.join(steps, shown)
+            importance = np.append(importance, np.ones(len(shown.actions)))
         size, ended, space = len(steps.actions), steps.ended, self.problem.spaces.actions
         actions, legal = steps.actions.reshape(size, -1), None
         masks = np.concatenate([steps.masks, steps.next_masks[ended]])
@@ -84,18 +91,19 @@ class NetworkCritic(Stateful):
         predicted = np.take_along_axis(later.cpu().numpy()[:size], actions, 1).mean(1)
         one_step, predicted, ended = (x.reshape(-1, SEGMENT) for x in (one_step, predicted, ended))
         targets = lambda_returns(one_step, predicted, ended, self.gamma * self.options.trace)
-        self._fit(inputs, actions, targets.ravel() / self.scale)
+        self._fit(inputs, actions, targets.ravel() / self.scale, importance)
         with torch.no_grad():
             q_values = rewards[:size] + self.scale * space.grouped(self.network(inputs[:size]))
         weights = q_values.new_full((size,), (1 - replay.end_share) / size)
         found = ActionValues(inputs[:size], log_probs[:size], q_values, weights, np.arange(size))
         return found.within(None if legal is None else legal[:size])
 
-    def _fit(self, inputs: Tensor, actions: Array, targets: Array) -> None:
+    def _fit(self, inputs: Tensor, actions: Array, targets: Array, importance: Array) -> None:
         options, tensor = self.options, self.problem.tensor
         rate, self.fits = decayed(options.fit_rate, options.half_life, self.fits), self.fits + 1
         with training(self.network):
             for _ in range(options.fit_steps):
                 rows = self.problem.rng.integers(len(actions), size=options.batch)
-                fitted = self.network(inputs[rows]).gather(1, tensor(actions[rows])).mean(1)
-                self.optimizer.minimize(smooth_l1_loss(fitted, tensor(targets[rows])), rate)
+                fitted = self.network(take(inputs, rows)).gather(1, tensor(actions[rows])).mean(1)
+                losses = huber_loss(fitted, tensor(targets[rows]), "none", options.huber)
+                self.optimizer.minimize((losses * tensor(importance[rows])).mean(), rate)

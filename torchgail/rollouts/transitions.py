@@ -20,6 +20,7 @@ class Transitions(NamedTuple):
     """One row a step. Chains side by side are time major: row t·chains + c is step t of chain c.
 
     Attributes:
+        inputs: As modules take them, or once they are stored as `Problem.inputs` does.
         actions: As columns; see `torchgail.actions`.
         next_inputs: What the step led to, before any restart.
         ended: Whether the chain's next row does not follow from this one, for whatever reason.
@@ -43,6 +44,13 @@ class Transitions(NamedTuple):
     def take(self, rows: Array | slice) -> Self:
         return type(self)(*[column[rows] for column in self])
 
+    def both_inputs(self) -> Array:
+        return np.concatenate([self.inputs, self.next_inputs])
+
+    def with_inputs(self, both: Array) -> Self:
+        inputs, next_inputs = np.split(both, 2)
+        return self._replace(inputs=inputs, next_inputs=next_inputs)
+
     def segments(self, starts: Array, chains: int = 1) -> Self:
         """Return `SEGMENT` steps of a chain from each start, end to end. They wrap around."""
         rows = starts[:, None] + chains * np.arange(SEGMENT)
@@ -64,6 +72,7 @@ class Transitions(NamedTuple):
             problem.inputs(self.next_inputs[both]),
             (step_weights / actions.shape[1])[:, None].expand_as(actions),
             end_weights,
+            len(endings),
         )
 
     def counts(self, problem: Problem, weights: Array | float, end_weights: Array) -> Array:

@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import torch
 
+from torchgail.devices import as_inputs
 from torchgail.finite.solving import occupancy
 from torchgail.models.networks import device_of
 from torchgail.models.optimizer import flat_gradient, trainable
 from torchgail.models.policies import Policy, SoftmaxPolicy
-from torchgail.problem import as_inputs
 from torchgail.spaces import Array
 from torchgail.theory.curvature import (
     curvature_range,

@@ -118,9 +118,8 @@ class Objective:
     def _steps(self, mass: Tensor) -> Steps:
         weights = mass[:-1].view(len(self.inputs), -1)
         actions = torch.arange(weights.shape[1]).expand_as(weights)
-        return Steps(
-            self.inputs, actions, None, weights, mass[-1:].expand(len(weights)) / len(weights)
-        )
+        end_weights = mass[-1:].expand(len(weights)) / len(weights)
+        return Steps(self.inputs, actions, None, weights, end_weights, int((end_weights > 0).sum()))
 
 
 def expert_occupancy(

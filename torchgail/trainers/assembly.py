@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from torchgail.defaults import settle
+from torchgail.defaults import for_images, settle, usual
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.environments import Env, EnvSource, describe, is_instance, time_limit
 from torchgail.errors import InputError
@@ -21,8 +21,11 @@ from torchgail.finite.dynamics import ExactSolver, ModelDynamics, RolloutSolver
 from torchgail.finite.model import FiniteMDP
 from torchgail.finite.outcomes import has_model
 from torchgail.finite.reading import read_model
-from torchgail.models.networks import MLP, Moments, drawn_seed, fit_input_scale, seeded_torch
-from torchgail.models.policies import NetworkPolicy, Policy, TablePolicy
+from torchgail.frames import FrameStore
+from torchgail.images import SAMPLED_IMAGES, has_images
+from torchgail.models.encoders import ImageEncoder, Moments, fit_input_scale
+from torchgail.models.networks import MLP, Duelling, drawn_seed, seeded_torch
+from torchgail.models.policies import ConvPolicy, NetworkPolicy, Policy, TablePolicy
 from torchgail.models.rewards import NetworkReward, TrueReward
 from torchgail.models.saving import SavedModule
 from torchgail.problem import Problem
@@ -36,10 +39,10 @@ from torchgail.rollouts.replay import Replay
 from torchgail.rollouts.table_critic import TableCritic
 from torchgail.rollouts.transitions import Transitions, has_restarts
 from torchgail.sections import Critic, EstQ, ExactQ
-from torchgail.spaces import Spaces, env_name, one_line
+from torchgail.spaces import Array, Spaces, env_name, one_line
 from torchgail.steps import Dynamics, Source
 from torchgail.trainers.experts import Expert, episode_length, prepare_expert
-from torchgail.trainers.settings import Settings, Task, is_built_in, resolve
+from torchgail.trainers.settings import Settings, Task, is_built_in, resolve, wants_images
 from torchgail.updates.cloning import ClonedPrior, Cloner
 from torchgail.updates.endings import EndingDoubt, EndingLevel, rarity
 from torchgail.vectors import VectorView
@@ -70,6 +73,8 @@ def define_problem(
         expert = prepare_expert(expert, env, spaces, rng, as_table=model is not None)
     if spaces.num_states and not has_model(env) and _has_varying_masks(env, expert, spaces, asked):
         spaces = replace(spaces, as_features=True)
+    if has_images(spaces) and not wants_images(asked):
+        spaces = replace(spaces, as_features=True)
     made: dict[str, Any] = {}
     for name in ("encoder", "policy", "reward"):
         if not is_built_in(given := getattr(asked, name)):
@@ -88,7 +93,9 @@ def define_problem(
     )
     is_ready = isinstance(asked.policy, nn.Module) or isinstance(made.get("policy"), Policy)
     settings = resolve(task, replace(asked, **made), ready_policy=is_ready)
-    return Problem(spaces=spaces, gamma=settings.gamma, device=device, rng=rng), settings, expert
+    frames = FrameStore(spaces, device) if settings.images else None
+    problem = Problem(spaces=spaces, gamma=settings.gamma, device=device, rng=rng, frames=frames)
+    return problem, settings, expert
 
 
 def _has_varying_masks(env: Env, expert: Any, spaces: Spaces, asked: Settings) -> bool:
@@ -132,15 +139,31 @@ def build_module(
 
 
 def start_from_cloning(
-    policy: Policy, expert: Expert, settings: Settings, rng: np.random.Generator
+    policy: Policy, expert: Expert, settings: Settings, problem: Problem
 ) -> ClonedPrior:
     """Clone once, for the warm start and the prior alike."""
     if not (settings.warm_start or settings.prior):
         return ClonedPrior(None, 0.0)
     clone = policy if settings.warm_start else copy.deepcopy(policy)
     with seeded_torch(settings.seed, next(policy.parameters()).device):
-        Cloner(clone, expert, settings.cloning, rng, TABLE_OPENING).finish()
+        Cloner(clone, expert, settings.cloning, problem, TABLE_OPENING).finish()
     return ClonedPrior(copy.deepcopy(clone) if settings.prior else None, settings.prior)
+
+
+def share_features(policy: Policy, dynamics: Dynamics) -> None:
+    """Start the critic from the policy's convolutions, in which cloning has found the objects."""
+    if isinstance(policy, ConvPolicy) and isinstance(dynamics, SampledDynamics):
+        assert isinstance(dynamics.critic, NetworkCritic)
+        with seeded_torch(0):
+            dynamics.critic.start_from(Duelling(policy.network))
+
+
+def measure(problem: Problem, *samples: Array) -> Moments:
+    """Find the moments of samples of kept inputs, from a few of each if they hold images."""
+    if problem.frames:
+        samples = tuple(rows[:: -(-len(rows) // SAMPLED_IMAGES)] for rows in samples)
+        samples = tuple(problem.inputs(keys).cpu().numpy() for keys in samples)
+    return Moments.of(*samples)
 
 
 class Sides(NamedTuple):
@@ -194,17 +217,25 @@ def build_sides(
         return Sides(demos, SampledDynamics(chains, replay, table), endings=doubt)
     replay.add(random_play := chains.play(None, sampling.random_steps))
     # One episode alone has too little spread to scale what the learner will see.
-    moments = Moments.of(random_play.inputs, *([demos.steps.inputs] if demos else []))
+    played = replay.held.inputs if problem.frames else random_play.inputs
+    moments = measure(problem, played, *([demos.steps.inputs] if demos else []))
     with seeded_torch(drawn_seed(problem.rng)):
-        network = MLP(spaces, encoder=settings.encoder, normalize=True)
+        network = _critic_network(spaces, settings)
     fit_input_scale(network, moments)
     assert isinstance(settings.q, Critic)
-    critic = NetworkCritic(problem, settings.q, network.to(problem.device).eval(), demos)
+    critic = NetworkCritic(problem, settings.q, network, demos)
     level = None
     if demos and settings.ascent.calibrate_endings:
         assert isinstance(expert, Demonstrations)
         level = EndingLevel(demos.end_share, replay, _rarity(expert, random_play, envs.size))
     return Sides(demos, SampledDynamics(chains, replay, critic), moments, level)
+
+
+def _critic_network(spaces: Spaces, settings: Settings) -> nn.Module:
+    if not settings.images:
+        return MLP(spaces, encoder=settings.encoder, normalize=True)
+    encoder = settings.encoder or ImageEncoder(spaces, usual("policy.channels"))
+    return Duelling(MLP(spaces, for_images("policy.hidden"), encoder, normalize=True))
 
 
 def _rarity(expert: Demonstrations, random_play: Transitions, chains: int) -> float:

@@ -14,6 +14,7 @@ import torch
 from torchgail.archive import read_archive, write_archive
 from torchgail.environments import Env, EnvSource, opened
 from torchgail.errors import EnvError, InputError
+from torchgail.images import SAMPLED_IMAGES
 from torchgail.models.networks import device_of, seeded_torch
 from torchgail.models.policies import Policy
 from torchgail.options import WHOLE
@@ -97,6 +98,8 @@ class BaseTrainer(Stateful):
 
     def _adopt(self, problem: Problem, settings: Settings, expert: Any) -> None:
         self.problem, self.settings, self.expert_data = problem, settings, expert
+        if problem.frames and expert is not None:  # The store has them all, each frame once.
+            self.expert_data = expert.subsample(-(-len(expert) // SAMPLED_IMAGES))
         self.iterations, self.rng = settings.iterations, problem.rng
         self.identity = {"gamma": problem.gamma, "expert": expert_checksum(expert)}
 
@@ -142,11 +145,16 @@ class BaseTrainer(Stateful):
     def save_checkpoint(self, path: str | Path, notes: Any = None) -> None:
         """Write everything that training needs to go on, with any plain data of yours."""
         contents = {"algo": self.name, **self.identity, "state": self.state_dict(), "notes": notes}
-        write_archive(Path(path), "checkpoint", contents)
+        write_archive(Path(path), "checkpoint", contents, compress=self.settings.images)
 
     def load_checkpoint(self, path: str | Path) -> Any:
         """Continue from a checkpoint of a trainer built the same way, and return its notes."""
         checkpoint, version = read_archive(Path(path), "checkpoint", device_of(self.policy))
+        if version < 4 and self.settings.images:
+            raise InputError(
+                f"{path} comes from torchgail 0.3 or earlier, which took images as lists of "
+                "numbers. Build the trainer with images=False to go on from it."
+            )
         before = None
         try:
             identity = comparable_identity(self.identity, version, self.env, self.problem.spaces)

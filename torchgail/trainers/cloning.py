@@ -9,10 +9,9 @@ from torchgail.demos.demonstrations import Demonstrations
 from torchgail.environments import EnvSource
 from torchgail.errors import DivergenceError
 from torchgail.finite.outcomes import legal_table
-from torchgail.models.networks import Moments
 from torchgail.models.policies import NetworkPolicy
 from torchgail.sections import Cloning, option_keys, with_defaults
-from torchgail.trainers.assembly import build_module, define_problem
+from torchgail.trainers.assembly import build_module, define_problem, measure
 from torchgail.trainers.base import BaseTrainer, StepStats
 from torchgail.trainers.settings import ModuleSource, Settings
 from torchgail.updates.cloning import Cloner
@@ -40,6 +39,7 @@ class BCTrainer(BaseTrainer):
         iterations: int | None = None,
         policy: ModuleSource | None = None,
         encoder: ModuleSource | None = None,
+        images: bool | None = None,
         cloning: Cloning | None = None,
         device: str | torch.device = usual("device"),
     ) -> None:
@@ -49,11 +49,12 @@ class BCTrainer(BaseTrainer):
             problem, settings, expert = define_problem(env, self.env, expert, None, asked)
             self._adopt(problem, settings, expert)
             assert isinstance(expert, Demonstrations)
-            spaces = problem.spaces
-            moments = None if spaces.num_states else Moments.of(spaces.inputs(expert.observations))
+            moments = None
+            if not problem.spaces.num_states:
+                moments = measure(problem, problem.kept(expert.observations))
             self.policy = build_module(NetworkPolicy, settings, problem, moments)
             self.policy.note_legal_table(legal_table(self.env))
-            self.cloner = Cloner(self.policy, expert, settings.cloning, problem.rng)
+            self.cloner = Cloner(self.policy, expert, settings.cloning, problem)
 
     @property
     def has_converged(self) -> bool:

@@ -26,6 +26,7 @@ from torchgail.updates.averaging import WeightAverage
 from torchgail.updates.policy_step import PolicyStep, mean_entropy, mean_kl
 
 SHARED_KEYS = ("iterations", "warm_start", "prior", "policy", "reward", "regularizer", "q")
+WATCHED_IMAGES = 128
 
 
 class Trainer(BaseTrainer):
@@ -39,10 +40,11 @@ class Trainer(BaseTrainer):
         seed: Decides all of training.
         gamma: γ. By default 1/(1 − γ) is the length of the expert's episodes.
         iterations: T, the iterations that `train` runs.
-        policy: `direct`, `softmax`, `mlp`, or your module from inputs to logits.
-        reward: `mlp`, `linear`, `table`, `smooth`, or your module from inputs to r(s, ·) or from
-            (inputs, actions) to r(s, a).
+        policy: `direct`, `softmax`, `mlp`, `cnn`, or your module from inputs to logits.
+        reward: `mlp`, `cnn`, `linear`, `table`, `smooth`, or your module from inputs to r(s, ·) or
+            from (inputs, actions) to r(s, a).
         encoder: Your module from inputs to features. Each network gets a copy.
+        images: False takes an observation that looks like an image as a list of numbers.
         regularizer: `combined`, `l2`, `visit`, `concave`, or a `Regularizer`.
         ascent: The options of the reward step.
         q: `exact`, `estq`, `critic`, or one of their classes with options.
@@ -80,6 +82,7 @@ class Trainer(BaseTrainer):
         policy: ModuleSource | None = None,
         reward: ModuleSource | None = None,
         encoder: ModuleSource | None = None,
+        images: bool | None = None,
         regularizer: str | Mapping[str, Any] | Regularizer | None = None,
         ascent: RewardAscent | None = None,
         q: str | Mapping[str, Any] | QOptions | None = None,
@@ -109,7 +112,8 @@ class Trainer(BaseTrainer):
             self.reward: Reward = assembly.build_module(
                 NetworkReward, settings, problem, sides.moments
             )
-            self.prior = assembly.start_from_cloning(self.policy, expert, settings, problem.rng)
+            self.prior = assembly.start_from_cloning(self.policy, expert, settings, problem)
+            assembly.share_features(self.policy, self.dynamics)
             self.problem = problem = replace(problem, spread=sides.moments and sides.moments.spread)
             self.settings = settings = self._with_theorems(settings)
             self.regularizer = settings.regularizer.started(problem)
@@ -163,6 +167,8 @@ class Trainer(BaseTrainer):
 
     @torch.no_grad()
     def _conclude(self, reward_stats: RewardStats, values: ActionValues) -> StepStats:
+        if self.settings.images:  # A pass over them all would take a tenth of the iteration.
+            values = values.first(WATCHED_IMAGES)
         kl = mean_kl(values.log_probs, self.policy(values.inputs, values.legal), values.weights)
         self._require_finite(kl, "policy", "algo.step_size")
         self.iteration += 1

@@ -14,10 +14,11 @@ from torch import nn
 from torchgail.defaults import OPTIONS, Sizes, settle
 from torchgail.demos.demonstrations import Demonstrations
 from torchgail.errors import InputError
-from torchgail.models.policies import POLICIES, TablePolicy
+from torchgail.images import has_images, stored_bytes
+from torchgail.models.policies import POLICIES, NetworkPolicy, TablePolicy
 from torchgail.models.regularizers import REGULARIZERS, Regularizer
 from torchgail.models.rewards import REWARDS, LinearReward, Reward, TrueReward
-from torchgail.options import DISCOUNT, Check, instance_of
+from torchgail.options import DISCOUNT, FLAG, Check, instance_of
 from torchgail.sections import (
     AUTO,
     Cloning,
@@ -50,6 +51,7 @@ Q_OPTIONS = Check(
 GAMMA_RANGE = (0.9, 0.9995)
 LARGE_MODEL_STATES = 2_000
 MAX_REPLAY_BYTES = 4 * 2**30
+FRAME_INDEX_BYTES = 256  # About what it takes to find a step's frames again.
 
 
 class Task(NamedTuple):
@@ -85,6 +87,7 @@ class Settings:
     iterations: int = AUTO
     warm_start: bool = AUTO
     prior: float = AUTO
+    images: bool = AUTO
     encoder: Any = None
     policy: Any = None
     cloning: Cloning = AUTO
@@ -118,6 +121,8 @@ def resolve(task: Task, asked: Settings, *, ready_policy: bool = False) -> Setti
     spaces, expert = task.spaces, task.expert
     steps = len(expert) if expert is not None else 0
     step_bytes = 2 * spaces.input_bytes + 18
+    if "images" in traits:
+        step_bytes = stored_bytes(spaces) + FRAME_INDEX_BYTES
     sizes = Sizes(steps, step_bytes, task.copies, {})
 
     def value(key: str, given: Any) -> Any:
@@ -141,6 +146,9 @@ def resolve(task: Task, asked: Settings, *, ready_policy: bool = False) -> Setti
         return with_options(section, kind, given if isinstance(given, Mapping) else {})
 
     settled: dict[str, Any] = {key: value(key, getattr(asked, key)) for key in ("seed", "preset")}
+    settled["images"] = value("images", asked.images)
+    if asked.images and "images" not in traits:
+        raise InputError(f"images is true, but {spaces.outline} hold none. Leave it unset.")
     if asked.gamma is not None:
         DISCOUNT("gamma", asked.gamma)
     matched = min(max(1 - 1 / task.episode_length, GAMMA_RANGE[0]), GAMMA_RANGE[1])
@@ -203,6 +211,15 @@ def with_options(section: str, make: Any, options: Mapping[str, Any]) -> partial
     return partial(make, **options)
 
 
+def wants_images(asked: Settings) -> bool:
+    """Asking for `policy=mlp`, with no encoder, is asking for plain numbers."""
+    if asked.images is not None:
+        FLAG("images", asked.images)
+        return asked.images
+    kind = asked.policy.func if isinstance(asked.policy, partial) else asked.policy
+    return asked.encoder is not None or kind not in ("mlp", NetworkPolicy)
+
+
 def is_built_in(source: ModuleSource | None) -> bool:
     """Tell whether a module is one of ours that is yet to be made."""
     kind = source.func if isinstance(source, partial) else source
@@ -218,6 +235,7 @@ def _traits(task: Task, asked: Settings) -> set[str]:
         "finite" if states else "continuous": True,
         "model" if task.uses_model else "no_model": True,
         "large_model": task.uses_model and states > LARGE_MODEL_STATES,
+        "images": has_images(task.spaces),
         "batches": task.uses_model or not states,
         "instance": task.is_instance,
         "vector": task.copies > 0,

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
+from torchgail.devices import may_hold
 from torchgail.models.networks import training
 from torchgail.models.optimizer import Adam, Descent, TorchDescent, decayed
 from torchgail.models.regularizers import Regularizer, RewardPoint
@@ -40,7 +41,8 @@ def objective_function(given: Any) -> Callable[[RewardPoint], Tensor]:
 def project(displacement: Tensor, region: str, radius: float) -> Tensor:
     """Return the nearest point of a `ball` of this radius, or of a `box` within ±radius."""
     if region == "ball":
-        return displacement * (radius / max(float(displacement.norm()), radius))
+        shrinking: Tensor = radius / displacement.norm().clamp(min=radius)
+        return displacement * shrinking
     radius = min(radius, torch.finfo(displacement.dtype).max)
     return displacement.clamp(-radius, radius)
 
@@ -54,17 +56,18 @@ def scored(
             torch.cat([x.weights.ravel(), x.end_weights.sum()[None]]) for x in (expert, learner)
         ]
         return reward.pairs(expert.observations), masses[0], masses[1]
-    columns: Any = zip(expert, learner, strict=True)
+    columns: Any = zip(expert[:-1], learner[:-1], strict=True)
     inputs, actions, next_inputs, weights, end_weights = map(torch.cat, columns)
     values = reward(regularizer.perturb(inputs)).gather(1, actions).ravel()
-    rows, ended = torch.arange(len(inputs), device=actions.device), end_weights.nonzero().ravel()
+    rows, first = torch.arange(len(inputs), device=actions.device), len(expert.actions)
+    ended = torch.cat(
+        [rows[first - expert.num_endings : first], rows[len(rows) - learner.num_endings :]]
+    )
     if len(ended):
         last_inputs = regularizer.perturb(next_inputs[ended.to(next_inputs.device)])
         values = torch.cat([values, reward.ending_score(last_inputs)])
     mass = torch.cat([weights.ravel(), end_weights[ended]])
-    experts = mass * (
-        torch.cat([rows.repeat_interleave(actions.shape[1]), ended]) < len(expert.actions)
-    )
+    experts = mass * (torch.cat([rows[:, None].expand_as(actions).ravel(), ended]) < first)
     return values, experts, mass - experts
 
 
@@ -128,7 +131,7 @@ class Ascent(Stateful):
         # With no visits to go by, momentum and ψ would move the absorbing state's reward until
         # dying looked attractive.
         is_held = self.options.optimizer != "plain" and not (
-            learner.end_weights.any() or expert.end_weights.any()
+            learner.num_endings or expert.num_endings
         )
         held = reward.absorbing.detach().clone() if is_held else None
         self.descent.minimize(-objective, step_size)
@@ -153,14 +156,15 @@ class Ascent(Stateful):
         return parameters_to_vector(self.descent.weights) - self.origin
 
     def _project(self) -> None:
-        displacement, region, radius = (
-            self._displacement(),
-            self.options.region,
-            self.options.radius,
-        )
-        if float(displacement.norm() if region == "ball" else displacement.abs().max()) > radius:
-            nearest = project(displacement, region, radius)
-            vector_to_parameters(self.origin + nearest, self.descent.weights)
+        region, radius = self.options.region, self.options.radius
+        weights = parameters_to_vector(self.descent.weights)
+        displacement = weights - self.origin
+        is_outside = (
+            displacement.norm() if region == "ball" else displacement.abs().max()
+        ) > radius
+        if may_hold(is_outside):
+            nearest = self.origin + project(displacement, region, radius)
+            vector_to_parameters(nearest.where(is_outside, weights), self.descent.weights)
 
 
 class NoAscent(Stateful):

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 
 from torchgail.demos.demonstrations import Demonstrations
+from torchgail.devices import as_tensor
 from torchgail.errors import InputError
 from torchgail.models.networks import training
 from torchgail.models.optimizer import Adam
 from torchgail.models.policies import Policy, TablePolicy
-from torchgail.problem import as_inputs
+from torchgail.problem import Problem
 from torchgail.sections import Cloning
 from torchgail.spaces import Array
 from torchgail.state import Stateful
@@ -50,13 +51,13 @@ class Cloner(Stateful):
         policy: Policy,
         expert: Demonstrations | Array,
         options: Cloning,
-        rng: np.random.Generator,
+        problem: Problem,
         opening: float = 0.0,
     ) -> None:
-        self.policy, self.options, self.rng, self.opening = policy, options, rng, opening
+        self.policy, self.options, self.problem, self.opening = policy, options, problem, opening
         spaces, self.legal = policy.spaces, None
         if isinstance(expert, Demonstrations):
-            space, self.inputs = spaces.actions, spaces.inputs(expert.observations)
+            space, self.inputs = spaces.actions, problem.kept(expert.observations)
             taken = space.only(space.columns(expert.actions))
             self.targets: Array = space.allowed(taken)
             if expert.action_masks is not None:
@@ -80,9 +81,9 @@ class Cloner(Stateful):
     def batch(self, rows: Array | slice) -> tuple[Tensor, Tensor]:
         """Return log π at these rows, and the expert's choices there."""
         like = next(self.policy.parameters())
-        targets = torch.from_numpy(self.targets[rows]).to(like.device, like.dtype)
-        legal = None if self.legal is None else torch.from_numpy(self.legal[rows]).to(like.device)
-        return self.policy(as_inputs(self.inputs[rows], like.device), legal), targets
+        targets = as_tensor(self.targets[rows], like.device, like.dtype)
+        legal = None if self.legal is None else as_tensor(self.legal[rows], like.device)
+        return self.policy(self.problem.inputs(self.inputs[rows]).to(like.device), legal), targets
 
     def finish(self) -> None:
         while self.steps < self.rounds * ROUND and not self.has_stopped:
@@ -111,7 +112,7 @@ class Cloner(Stateful):
     def _next_rows(self) -> Array:
         size = min(self.options.batch, self.trained)
         if len(self.queue) < size:
-            self.queue = np.append(self.queue, self.rng.permutation(self.trained))
+            self.queue = np.append(self.queue, self.problem.rng.permutation(self.trained))
         rows, self.queue = self.queue[:size], self.queue[size:]
         return rows
 

@@ -16,6 +16,7 @@ from torchgail.steps import Steps
 RECENT_ENDINGS = 64
 # For endings that random play meets as often as the expert does, and for those that it never meets.
 GAIN, HIGHEST_LEVEL, TRUST = (2.0, 20.0), (1.0, 3.0), (1.0, 0.0)
+IMAGE_GAIN = (6.0, 20.0)  # A reward that knows the expert's frames by heart says little else.
 
 
 def contrast(expert: float, learner: float) -> float:
@@ -63,8 +64,9 @@ class EndingLevel(Stateful):
     @torch.no_grad()
     def settle(self, reward: Reward, learner: Steps) -> None:
         replay = self.replay
+        gains = IMAGE_GAIN if replay.problem.frames else GAIN
         gain, highest, trust = (
-            np.interp(self.rarity, (0, 1), x) for x in (GAIN, HIGHEST_LEVEL, TRUST)
+            np.interp(self.rarity, (0, 1), x) for x in (gains, HIGHEST_LEVEL, TRUST)
         )
         level = np.clip(gain * contrast(self.expert_absorbed, replay.end_share), -1, highest)
         reward.ending_trust.fill_(trust)

@@ -1,12 +1,16 @@
 """Two ways to the natural gradient w = (F + λI)⁻¹ E[A ∇log π], neither of which forms F."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from torchgail.devices import as_tensor, may_hold
 from torchgail.models.optimizer import flat_gradient, gradients, trainable
 from torchgail.models.policies import Policy
+from torchgail.spaces import Array
 from torchgail.steps import ActionValues
 from torchgail.updates.policy_step import advantages
 
@@ -42,16 +46,17 @@ def conjugate_gradients(
     mass = values.mass
     residual = scores.combine(mass * advantages(values))
     solution, search = torch.zeros_like(residual), residual / diagonal
-    error = initial_error = float(residual.dot(search))
+    error = residual.dot(search)
+    tolerance = error * torch.finfo(residual.dtype).eps
     for _ in range(steps):
-        if error <= initial_error * torch.finfo(residual.dtype).eps:
+        if not may_hold(goes_on := ~(error <= tolerance)):  # A NaN goes on, to be reported.
             break
         product = scores.combine(mass * scores.times(search)) + damping * search
-        length = error / search.dot(product)
+        length = (error / search.dot(product)).where(goes_on, 0)
         solution, residual = solution + length * search, residual - length * product
         scaled = residual / diagonal
-        previous, error = error, float(residual.dot(scaled))
-        search = scaled + error / previous * search
+        previous, error = error, residual.dot(scaled)
+        search = scaled + (error / previous).where(goes_on, 0) * search
     return solution
 
 
@@ -70,27 +75,33 @@ def stochastic_approximation(
     With exact occupancies there is no trajectory, and each mean is its expectation.
     """
     solution = torch.zeros_like(scores.transposed).detach()
+    draw = _action_sampler(values, rng)
     for piece in np.array_split(values.trajectory, steps):
-        taken, baseline = _sample_actions(values, piece, rng) if len(piece) else _expected(values)
+        taken, baseline = draw(piece) if len(piece) else _expected(values)
         errors = taken * (values.q_values - scores.times(solution)) - baseline
         solution = solution + step_size * (scores.combine(errors) - damping * solution)
     return solution
 
 
-def _sample_actions(
-    values: ActionValues, states: np.typing.NDArray[np.int64], rng: np.random.Generator
-) -> tuple[Tensor, Tensor]:
-    """Draw a and a' at each state. Returns the mass of each a, and the Q(s, a) charged to a'."""
+def _action_sampler(
+    values: ActionValues, rng: np.random.Generator
+) -> Callable[[Array], tuple[Tensor, Tensor]]:
     log_probs, q_values = values.log_probs.cpu().numpy(), values.q_values.cpu().numpy()
-    noise = rng.gumbel(size=(2, *log_probs[states].shape))
-    actions, others = (log_probs[states] + noise).argmax(-1)
-    mass = float(values.weights.sum()) / actions.size  # Absorbed steps have no score.
-    rows = (states[:, None], np.arange(actions.shape[1])) if actions.ndim > 1 else (states,)
-    taken, baseline = np.zeros_like(q_values), np.zeros_like(q_values)
-    np.add.at(taken, (*rows, actions), mass)
-    np.add.at(baseline, (*rows, others), mass * q_values[*rows, actions])
-    device = values.q_values.device
-    return torch.from_numpy(taken).to(device), torch.from_numpy(baseline).to(device)
+    total = float(values.weights.sum())  # Absorbed steps have no score.
+
+    def draw(states: Array) -> tuple[Tensor, Tensor]:
+        """Draw a and a' at each state. Returns each a's mass, and the Q(s, a) charged to a'."""
+        noise = rng.gumbel(size=(2, *log_probs[states].shape))
+        actions, others = (log_probs[states] + noise).argmax(-1)
+        mass = total / actions.size
+        rows = (states[:, None], np.arange(actions.shape[1])) if actions.ndim > 1 else (states,)
+        taken, baseline = np.zeros_like(q_values), np.zeros_like(q_values)
+        np.add.at(taken, (*rows, actions), mass)
+        np.add.at(baseline, (*rows, others), mass * q_values[*rows, actions])
+        device = values.q_values.device
+        return as_tensor(taken, device), as_tensor(baseline, device)
+
+    return draw
 
 
 def _expected(values: ActionValues) -> tuple[Tensor, Tensor]:

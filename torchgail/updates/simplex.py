@@ -6,6 +6,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from torchgail.devices import take
 from torchgail.errors import InputError
 from torchgail.models.networks import training
 from torchgail.models.optimizer import Adam
@@ -57,9 +58,10 @@ class SimplexStep(PolicyStep):
         with training(policy):
             for _ in range(self.fit_steps):
                 points = self.problem.rng.random(self.batch) * weights[-1]
-                rows = torch.from_numpy(weights[:-1].searchsorted(points, side="right"))
-                log_probs = policy(values.inputs[rows], None if legal is None else legal[rows])
-                log_likelihood = (log_probs * target[rows]).sum()
+                rows = weights[:-1].searchsorted(points, side="right")
+                allowed = None if legal is None else take(legal, rows)
+                log_probs = policy(take(values.inputs, rows), allowed)
+                log_likelihood = (log_probs * take(target, rows)).sum()
                 self.optimizer.minimize(log_likelihood / -self.batch, rate)
 
 

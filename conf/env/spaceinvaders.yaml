@@ -1,0 +1,4 @@
+# @package _global_
+env:
+  id: torchgail/MinAtarSpaceInvaders-v0
+  kwargs: {}
