@@ -39,7 +39,9 @@ VARIANTS = {
 }
 UNTUNED = {
     "Blackjack-v1": "env.id=Blackjack-v1 eval.final_episodes=20000",
-    "MiniGrid-Empty-Random-6x6-v0": "env.id=minigrid:MiniGrid-Empty-Random-6x6-v0 iterations=80 images=false",
+    "MiniGrid-Empty-Random-6x6-v0": (
+        "env.id=minigrid:MiniGrid-Empty-Random-6x6-v0 iterations=80 images=false"
+    ),
     "Catch, in pixels": "env.id=untuned_envs:Catch-v0 iterations=80 images=false",
     "Thermostat, unscaled": "env.id=untuned_envs:Thermostat-v0 iterations=80",
 }

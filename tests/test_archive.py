@@ -1,7 +1,9 @@
 """The file format keeps what it is given, and refuses everything else."""
 
 import contextlib
+import gc
 import pickle
+import weakref
 import zipfile
 
 import numpy as np
@@ -106,3 +108,14 @@ def test_a_file_too_new_or_too_large_is_refused(path, monkeypatch, limit, messag
     monkeypatch.setattr(archive, limit, 0)
     with pytest.raises(InputError, match=message):
         read_archive(path, "policy")
+
+
+def test_writing_keeps_no_array_alive_until_the_next_collection(tmp_path):
+    alive = weakref.ref(frames := np.zeros(3))
+    gc.disable()
+    try:
+        write_archive(tmp_path / "file", "checkpoint", {"frames": [frames]}, compress=True)
+        del frames
+        assert alive() is None
+    finally:
+        gc.enable()

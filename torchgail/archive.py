@@ -5,6 +5,7 @@ Nothing in it is pickled, and the zip's checksums reveal damage.
 
 import json
 import zipfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,35 +25,38 @@ READ_ERRORS = (zipfile.BadZipFile, RuntimeError, KeyError, ValueError, TypeError
 def write_archive(path: Path, kind: str, contents: Any, *, compress: bool = False) -> None:
     """Write nested dicts, lists and tuples of numbers, strings, arrays and tensors."""
     arrays: dict[str, Any] = {}
-
-    def encode(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            value = value.item()
-        if value is None or isinstance(value, str | int | float):
-            return value
-        if isinstance(value, list):
-            return [encode(entry) for entry in value]
-        if isinstance(value, tuple):
-            return {"__tuple__": encode(list(value))}
-        if isinstance(value, dict):
-            if all(isinstance(key, str) for key in value):
-                return {key: encode(entry) for key, entry in value.items()}
-            return {"__items__": encode([list(item) for item in value.items()])}
-        name = str(len(arrays))
-        if isinstance(value, torch.Tensor):
-            arrays[name] = value.detach().cpu().numpy()
-            return {"__tensor__": name}
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            arrays[name] = value
-            return {"__array__": name}
-        raise InputError(
-            f"Cannot save a {type(value).__name__} in {path}. Keep to numbers, text, arrays, "
-            "tensors, lists, tuples and dicts in a state_dict."
-        )
-
-    header = {"kind": kind, "format_version": FORMAT_VERSION, "contents": encode(contents)}
+    encoded = _encode(contents, arrays, path)
+    header = {"kind": kind, "format_version": FORMAT_VERSION, "contents": encoded}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     write_arrays(path, arrays, compress=compress)
+
+
+def _encode(value: Any, arrays: dict[str, Any], path: Path) -> Any:
+    """Return what JSON can hold, and add the arrays that it names to `arrays`."""
+    encode = partial(_encode, arrays=arrays, path=path)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list):
+        return [encode(entry) for entry in value]
+    if isinstance(value, tuple):
+        return {"__tuple__": encode(list(value))}
+    if isinstance(value, dict):
+        if all(isinstance(key, str) for key in value):
+            return {key: encode(entry) for key, entry in value.items()}
+        return {"__items__": encode([list(item) for item in value.items()])}
+    name = str(len(arrays))
+    if isinstance(value, torch.Tensor):
+        arrays[name] = value.detach().cpu().numpy()
+        return {"__tensor__": name}
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        arrays[name] = value
+        return {"__array__": name}
+    raise InputError(
+        f"Cannot save a {type(value).__name__} in {path}. Keep to numbers, text, arrays, "
+        "tensors, lists, tuples and dicts in a state_dict."
+    )
 
 
 def read_archive(path: Path, kind: str, device: torch.device | str = "cpu") -> tuple[Any, int]:
