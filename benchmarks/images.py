@@ -32,14 +32,13 @@ SEEDS = range(len(FIRST_EPISODES))
 EPISODES, SCORED_EPISODES = 10, 200
 ABLATIONS = {
     "Defaults": [],
-    "Images as lists of numbers": ["images=false"],
     "No replay of endings": ["q.endings=0"],
     "No learned reward for steps": ["ascent.step_size=1e-12"],
     "No cloned start or prior": ["warm_start=false", "prior=0"],
 }
 ABLATION_STEPS = 200_000
 NOISY_ITERATIONS = 400
-LAP_SECONDS = 40
+LAP_SECONDS = 30
 
 
 def game_trainer(public: Path, game: str, seed: int, *overrides: str) -> torchgail.Trainer:
