@@ -34,9 +34,10 @@ def test_help_shows_every_option_with_its_default(shell):
 
 
 @pytest.mark.parametrize("name", sorted(file.name[:-5] for file in (CONF / "env").iterdir()))
-def test_every_environment_has_a_builtin_expert_and_no_tuning(name):
+def test_every_environment_but_minatars_has_a_builtin_expert_and_none_has_tuning(name):
     (section,) = read(f"env/{name}").values()
-    assert torchgail.builtin_expert(gym.make(section["id"], **section["kwargs"])) is not None
+    expert = torchgail.builtin_expert(gym.make(section["id"], **section["kwargs"]))
+    assert (expert is None) == ("MinAtar" in section["id"])
 
 
 def test_an_id_without_arguments_stays_an_id():

@@ -112,14 +112,14 @@ def test_resume_refuses_what_it_cannot_continue(shell):
 
 
 def test_a_full_disk_leaves_the_last_checkpoint(shell, before_step, monkeypatch):
-    def fail(file, **_):
+    def fail(file, *_, **__):
         file.write(b"half")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    savez = np.savez
-    before_step(3, lambda: monkeypatch.setattr(np, "savez", fail))
+    write_array = np.lib.format.write_array
+    before_step(3, lambda: monkeypatch.setattr(np.lib.format, "write_array", fail))
     assert "No space left" in shell(f"train {shell.quick} hydra.run.dir=run").error
-    monkeypatch.setattr(np, "savez", savez)
+    monkeypatch.setattr(np.lib.format, "write_array", write_array)
     assert "at iteration 2 of 4" in shell.ok("train resume=run")
     assert not Path("run/error.txt").exists()
 

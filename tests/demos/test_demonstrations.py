@@ -100,13 +100,13 @@ def test_a_saved_set_reopens_whole(tmp_path, has_boundaries):
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
-    def fill_the_disk(file, **arrays):
+    def fill_the_disk(file, *_, **__):
         file.write(b"half")
         raise OSError(28, "No space left on device")
 
     path = tmp_path / "expert.npz"
     path.write_bytes(b"old")
-    monkeypatch.setattr(np, "savez", fill_the_disk)
+    monkeypatch.setattr(np.lib.format, "write_array", fill_the_disk)
     with pytest.raises(TorchgailError, match="No space left"):
         episodes((2, True)).save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]

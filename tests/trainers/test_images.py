@@ -108,7 +108,7 @@ def test_the_networks_follow_what_was_asked_for(options, kinds, has_images):
     assert (trainer.iterations > 1000) == has_images
 
 
-@pytest.mark.parametrize("preset", ["paper", "theorem"])
+@pytest.mark.parametrize("preset", ["paper", pytest.param("theorem", marks=pytest.mark.slow)])
 def test_the_papers_presets_take_images(preset):
     trainer = tiny_trainer(Spot, shown_demos(Spot, 2), preset=preset, warm_start=False, prior=0)
     assert trainer.step().reward_size > 0
