@@ -109,7 +109,7 @@ def test_the_network_critic_sums_a_unit_reward_over_the_shorter_of_its_horizons(
     policy, reward = NetworkPolicy(problem.spaces), NetworkReward(problem.spaces)
     reward.network.head.bias.data.fill_(1)
     fit = {"fit_steps": 8, "fit_rate": 0.01, "half_life": 10, "batch": 32}
-    options = Critic(horizon=horizon, trace=0.9, replayed=0, huber=1.0, **fit)
+    options = Critic(horizon=horizon, trace=0.9, replayed=0, endings=0, huber=1.0, **fit)
     with seeded_torch(0):
         critic = NetworkCritic(problem, options, MLP(problem.spaces, normalize=True), None)
     *_, values = estimates_from_play([env], problem, critic, 32, 30, policy, reward)
@@ -136,7 +136,10 @@ def test_the_network_critic_absorbs_at_terminations_and_bootstraps_at_truncation
     with seeded_torch(0):
         network, tables = MLP(problem.spaces, normalize=True), []
     critic = NetworkCritic(
-        problem, Critic(horizon=np.inf, trace=trace, replayed=0, huber=1.0, **fit), network, None
+        problem,
+        Critic(horizon=np.inf, trace=trace, replayed=0, endings=0, huber=1.0, **fit),
+        network,
+        None,
     )
     for values in estimates_from_play(
         envs, problem, critic, 256, 340, policy, reward, size * entropy
